@@ -1,0 +1,151 @@
+"""Parts: NamedTuples of arrays whose ordinary methods can be called from compiled code.
+
+Compiled code here runs without reference counting (numba's private `_nrt=False`), which makes
+a nested call cost nothing however many arrays a part holds. In return it cannot allocate: a
+part brings every array it needs, and its methods take positional arguments only.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from inspect import isfunction
+from typing import Any, Self, TypeVar, cast
+
+import numpy as np
+from numba import njit, types
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
+from numba.extending import infer_getattr, is_jitted, lower_builtin, register_jitable
+
+from socialrl.compiled.cache import cached
+
+F = TypeVar("F", bound=Callable[..., Any])
+C = TypeVar("C", bound=type)
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+_PARTS: set[type] = set()
+
+
+class Record:
+    """Named numbers that compiled code can change: subclass it with annotated fields.
+
+    An instance is a NumPy record, zero wherever no value is given.
+    """
+
+    _dtype: np.dtype
+
+    def __init_subclass__(cls) -> None:
+        widths = {int: np.int64, float: np.float64, bool: np.bool_}
+        fields = [(name, widths[kind]) for name, kind in cls.__annotations__.items()]
+        if taken := [name for name, _ in fields if hasattr(np.record, name)]:
+            raise TypeError(f"{cls.__name__}.{taken[0]}: NumPy uses this name; pick another.")
+        cls._dtype = np.dtype((np.record, np.dtype(fields, align=True)))
+
+    def __new__(cls, **values: float) -> Self:
+        record = cls.array(1)[0]
+        for name, value in values.items():
+            record[name] = value
+        return cast(Self, record)
+
+    @classmethod
+    def array(cls, length: int) -> np.ndarray:
+        return np.zeros(length, cls._dtype)
+
+    @classmethod
+    def of(cls, source: object, **values: float) -> Self:
+        """A record whose fields come from `values`, or else from the attributes of `source`."""
+        names = [name for name in cls.__annotations__ if name not in values]
+        return cls(**{name: getattr(source, name) for name in names}, **values)
+
+
+def inline(function: F) -> F:
+    """Plain Python that compiled code may also call."""
+    return cast(F, register_jitable(**_OPTIONS)(function))
+
+
+def kernel(function: F) -> F:
+    """A function or method that is compiled even when plain Python calls it."""
+    return cast(F, cached(function, [function.__module__], **_OPTIONS))
+
+
+def part(cls: C) -> C:
+    """Let compiled code call the methods of this NamedTuple."""
+    _PARTS.add(cls)
+    for name, member in vars(cls).items():
+        if not name.startswith("_") and (isfunction(member) or is_jitted(member)):
+            _expose(name)
+    return cls
+
+
+def part_like(defaults: type) -> Callable[[C], C]:
+    """`part`, with the methods of `defaults` wherever the NamedTuple has none of its own."""
+
+    def decorate(cls: C) -> C:
+        for name, member in vars(defaults).items():
+            if isfunction(member) and name not in vars(cls):
+                setattr(cls, name, member)
+        return part(cls)
+
+    return decorate
+
+
+@cache
+def _compiled(method: Any) -> Any:
+    return method if is_jitted(method) else njit(no_cpython_wrapper=True, **_OPTIONS)(method)
+
+
+@infer_getattr
+class _Methods(AttributeTemplate):
+    """Tells numba the type of `part.method(...)`."""
+
+    key = types.BaseNamedTuple
+
+    def generic_resolve(self, owner: Any, name: str) -> Any:
+        if owner.instance_class not in _PARTS or name in owner.fields:
+            return None
+        if (method := getattr(owner.instance_class, name, None)) is None:
+            return None
+
+        class Call(AbstractTemplate):
+            key = (_Methods, name)
+
+            def generic(self, args: Any, keywords: Any) -> Any:
+                function = types.Dispatcher(_compiled(method))
+                return function.get_call_type(self.context, (owner, *args), keywords).as_method()
+
+        return types.BoundFunction(Call, owner)
+
+
+@cache
+def _expose(name: str) -> None:
+    @lower_builtin((_Methods, name), types.BaseNamedTuple, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        method = _compiled(getattr(signature.args[0].instance_class, name))
+        function = context.get_function(types.Dispatcher(method), signature)
+        context.add_linking_libs(function.libs)
+        return function(builder, args)
+
+
+def _classes(value: Any) -> Iterator[type]:
+    if isinstance(value, tuple):
+        yield type(value)
+        for member in value:
+            yield from _classes(member)
+    elif not isinstance(value, np.ndarray | np.generic | int | float):
+        yield type(value)
+
+
+def is_compilable(*parts: Any) -> bool:
+    return all(cls in _PARTS for value in parts for cls in _classes(value))
+
+
+def entry_point(function: F, *parts: Any) -> F:
+    """`function` compiled for these parts, or as it is if one of them is plain Python."""
+    if not is_compilable(*parts):
+        return function
+    modules = frozenset(cls.__module__ for value in parts for cls in _classes(value))
+    foreign = frozenset(name for name in modules if not name.startswith("socialrl."))
+    return cast(F, _entry_point(function, foreign))
+
+
+@cache
+def _entry_point(function: Callable[..., Any], modules: frozenset[str]) -> Any:
+    return cached(function, modules, **_OPTIONS)

@@ -1,0 +1,90 @@
+"""Matrix products, activations and Adam, in vectors. Widths are multiples of the vector's."""
+
+import numpy as np
+
+from socialrl.compiled import Record, inline, kernel
+from socialrl.compiled.vectors import (
+    LANES,
+    TINY,
+    WIDE,
+    Vector,
+    at_least,
+    at_most,
+    flush,
+    load,
+    load_wide,
+    sqrt,
+    store,
+    zeros,
+)
+
+
+@inline
+def tanh(x: Vector) -> Vector:
+    """A ratio of polynomials, fitted to within 2e-6 everywhere."""
+    x = at_most(at_least(x, -7.0), 7.0)
+    s = x * x
+    above = x * (0.999995687 + s * (0.123021673 + s * (0.00227697504 + s * 3.92994718e-6)))
+    return above / (1.0 + s * (0.456340156 + s * (0.021072115 + s * 0.000142349338)))
+
+
+@inline
+def sigmoid(x: Vector) -> Vector:
+    return 0.5 + 0.5 * tanh(0.5 * x)
+
+
+@kernel
+def add_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    """out += a @ b, four rows at a time so that each part of `b` is loaded once for four."""
+    for column in range(0, out.shape[1], LANES):
+        for group in range(out.shape[0] // 4):
+            row = 4 * group
+            sum0, sum1 = load(out, row, column), load(out, row + 1, column)
+            sum2, sum3 = load(out, row + 2, column), load(out, row + 3, column)
+            for k in range(a.shape[1]):
+                piece = load(b, k, column)
+                sum0 += a[row, k] * piece
+                sum1 += a[row + 1, k] * piece
+                sum2 += a[row + 2, k] * piece
+                sum3 += a[row + 3, k] * piece
+            store(out, row, column, sum0)
+            store(out, row + 1, column, sum1)
+            store(out, row + 2, column, sum2)
+            store(out, row + 3, column, sum3)
+
+
+@inline
+def add_row_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    """out += a @ b for a single row."""
+    for column in range(0, out.shape[1], WIDE):
+        summed = load_wide(out, 0, column)
+        for k in range(len(b)):
+            summed += a[0, k] * load_wide(b, k, column)
+        store(out, 0, column, summed)
+
+
+class Adam(Record):
+    rate: float
+    weight_decay: float
+    steps: int
+
+
+@kernel
+def adam_step(
+    adam: Adam, weights: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray
+) -> None:
+    """One step of `torch.optim.Adam` with its default betas; leaves the gradient at zero."""
+    adam.steps += 1
+    unbias = np.sqrt(1 - 0.999 ** float(adam.steps))
+    rate = np.float32(adam.rate * unbias / (1 - 0.9 ** float(adam.steps)))
+    epsilon, decay = np.float32(1e-8 * unbias), np.float32(adam.weight_decay)
+    for row in range(len(weights)):
+        for column in range(0, weights.shape[1], LANES):
+            weight = load(weights, row, column)
+            slope = load(gradient, row, column) + decay * weight
+            first = flush(0.9 * load(mean, row, column) + 0.1 * slope)
+            second = at_least(0.999 * load(square, row, column) + 0.001 * slope * slope, TINY)
+            store(mean, row, column, first)
+            store(square, row, column, second)
+            store(weights, row, column, weight - rate * first / (sqrt(second) + epsilon))
+            store(gradient, row, column, zeros())

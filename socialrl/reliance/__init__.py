@@ -1,0 +1,20 @@
+"""Reliance rules: who plays this game, or this turn."""
+
+from socialrl.reliance.base import TURN_BY_TURN, Rule, RuleSettings
+from socialrl.reliance.dagger import DaggerSettings
+from socialrl.reliance.drop import DropSettings
+from socialrl.reliance.hat import ChatSettings, HatSettings
+from socialrl.reliance.requests import RequestSettings
+from socialrl.reliance.share import FadingSettings, ShareSettings
+
+RULES = {
+    "share": ShareSettings,
+    "fading": FadingSettings,
+    "drop": DropSettings,
+    "hat": HatSettings,
+    "chat": ChatSettings,
+    "dagger": DaggerSettings,
+    "requests": RequestSettings,
+}
+
+__all__ = ["RULES", "TURN_BY_TURN", "Rule", "RuleSettings"]

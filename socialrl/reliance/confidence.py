@@ -1,0 +1,80 @@
+"""Confidence in each source of actions, state by state (Wang and Taylor 2019, section 3.2)."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from socialrl.compiled import Record, inline, kernel, part
+from socialrl.learners import EXPLORING, LEARNER, GameLog
+from socialrl.learners.base import td_target
+from socialrl.learners.tiles import Tiles, move_toward
+from socialrl.reliance.base import RuleSettings
+from socialrl.teachers import Stage
+
+
+class Update(Record):
+    dcu: bool
+    rate: float
+    discount: float
+    teacher_scale: float
+    learner_scale: float
+
+
+@inline
+def rate_and_reward(
+    update: Update, source: int, reward: float, sureness: float
+) -> tuple[float, float]:
+    """F(alpha) and G(r) of Equation 1."""
+    if source == LEARNER:
+        return update.rate, reward * update.learner_scale
+    if update.dcu:
+        return update.rate, reward * update.teacher_scale * sureness
+    return update.rate * sureness, reward
+
+
+@part
+class Confidence(NamedTuple):
+    update: Update
+    tiles: Tiles
+    table: np.ndarray  # Column 0 is CQ, and the others are each teacher's CP.
+    previous: np.ndarray
+    after: np.ndarray
+
+    def look(self, seen: np.ndarray, trust: np.ndarray) -> None:
+        self.tiles.read(self.table, seen, trust[: len(self.after)])
+
+    @kernel
+    def learn_turn(self, log: GameLog) -> None:
+        """Equation 1, for the source that acted."""
+        turn = log.turns[log.now.turn]
+        if turn.source == EXPLORING or turn.source >= len(self.after):
+            return
+        self.tiles.locate(log.seen[log.now.turn])
+        self.tiles.keep(self.previous)
+        self.look(log.seen[log.now.turn + 1], self.after)
+        rate, reward = rate_and_reward(self.update, turn.source, turn.reward, turn.sureness)
+        target = td_target(reward, self.update.discount, self.after[turn.source], turn.terminal)
+        move_toward(self.table, self.previous, turn.source, target, rate)
+
+
+class ConfidenceSettings(RuleSettings):
+    update: Literal["dru", "dcu"] = "dru"
+    """Whether a teacher's sureness scales the learning rate (DRU) or the reward (DCU)."""
+    rate: float = Field(0.2, gt=0, le=1)
+    """The confidences' learning rate, alpha. Their discount is the learner's."""
+    literal_dcu: bool = False
+    """DCU as printed: only the teacher's rewards are divided by the largest reward."""
+
+    def confidence(self, stage: Stage, teachers: int) -> Confidence:
+        dcu, scale = self.update == "dcu", 1 / (stage.spaces.max_reward or 1)
+        update = Update(
+            dcu=dcu,
+            rate=self.rate,
+            discount=stage.learner.discount,
+            teacher_scale=scale,
+            learner_scale=scale if dcu and not self.literal_dcu else 1,
+        )
+        tiles = stage.learner.confidence_tiles(stage.spaces)
+        table = np.zeros((tiles.rows, 1 + teachers), np.float32)
+        return Confidence(update, tiles, table, tiles.cells.copy(), np.zeros(1 + teachers))

@@ -1,0 +1,90 @@
+"""The base of every part's settings, and the messages for values that do not fit."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic_core import ErrorDetails
+
+from socialrl.errors import BadInput, suggest
+
+Table = dict[str, Any]
+
+Probability = Annotated[float, Field(ge=0, le=1)]
+Games = Annotated[int, Field(ge=1, le=1_000_000_000)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+Reward = Annotated[float, Field(ge=-1e9, le=1e9)]
+
+
+class Settings(BaseModel):
+    """Frozen and checked. The string under each field is its entry in docs/settings.md."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_not_one(cls, value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation != bool:
+            raise ValueError("this is not a true-or-false setting")
+        return value
+
+    @classmethod
+    def parse(cls, table: Any, where: str) -> Self:
+        """Check a table from a study file; `where` is its dotted key, for the message."""
+        try:
+            return cls.model_validate(table)
+        except ValidationError as error:
+            raise BadInput(_explain(cls, error.errors(), where)) from None
+
+    def dump(self) -> Table:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+def _explain(model: type[BaseModel], errors: list[ErrorDetails], where: str) -> str:
+    error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
+    keys = [where] if where else []
+    for step in error["loc"]:
+        if step not in model.model_fields and error["type"] != "extra_forbidden":
+            break  # What follows is the name of a union's member, which no user typed.
+        keys.append(str(step))
+        inner = getattr(model.model_fields.get(str(step)), "annotation", None)
+        if isinstance(inner, type) and issubclass(inner, BaseModel):
+            model = inner
+    key, found = ".".join(keys), error["input"]
+    if error["type"] == "extra_forbidden":
+        return f"{key}: unknown setting. {suggest(keys[-1], model.model_fields)}"
+    if error["type"] == "missing":
+        return f"{key}: this setting is needed."
+    if error["type"] in ("model_type", "dict_type"):
+        return f"{key}: found {found!r}, but this should be a table, {{ key = value }}."
+    reason = error["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if isinstance(found, dict):
+        return f"{key}: {reason}."
+    if error.get("ctx", {}).get("le") == 1 and isinstance(found, int | float) and found <= 100:
+        reason += f" (for {found:g}%, write {found / 100:g})"
+    return f"{key}: found {found!r}, but {reason}."
+
+
+def merge(base: Mapping[str, Any], *overrides: Mapping[str, Any]) -> Table:
+    """Lay tables over each other. A table that names another `kind` starts afresh."""
+    merged = dict(base)
+    for override in overrides:
+        if "kind" in merged and override.get("kind", merged["kind"]) != merged["kind"]:
+            merged = {}
+        for key, value in override.items():
+            both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
+            merged[key] = merge(merged[key], value) if both_tables else value
+    return merged
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Table:
+    """{"a": {"b": 1}} as {"a.b": 1}."""
+    flat: Table = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
+    return flat

@@ -1,0 +1,82 @@
+"""A prior: a model fitted to demonstrations, from a file or from another teacher."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from socialrl.settings import Settings
+from socialrl.teachers.base import Stage, TeacherSettings
+from socialrl.teachers.classifiers import NetworkPrior, TreePrior
+from socialrl.teachers.demonstrations import Demonstrations, Examples
+from socialrl.teachers.gaussian import GaussianPrior
+from socialrl.worlds import WorldSettings
+
+MAX_TURNS = 10_000_000
+
+
+class Classifier(Settings):
+    model: Literal["network", "gaussian", "tree"] = "network"
+    """What is fitted."""
+    hidden: int = Field(50, ge=1, le=4096)
+    """Network: units in each of its two hidden layers."""
+    updates: int = Field(1000, ge=1, le=100_000)
+    """Network: Adam updates, each on 256 examples."""
+    bandwidth: float = Field(0.03, ge=1e-4, le=100)
+    """Gaussian: the kernel's standard deviation, as a share of each feature's range."""
+    max_examples: int = Field(20_000, ge=1, le=MAX_TURNS)
+    """Gaussian: beyond this many examples, a random sample of this size is used."""
+    leaf: int = Field(2, ge=1)
+    """Tree: the fewest examples in a leaf."""
+
+    def fit(self, examples: Examples, stage: Stage) -> Any:
+        actions = len(stage.spaces.actions)
+        if self.model == "network":
+            return NetworkPrior.fit(examples, actions, self.hidden, self.updates, stage.key)
+        if self.model == "tree":
+            return TreePrior.fit(examples, self.leaf, stage.key)
+        order = np.random.default_rng(stage.key).permutation(len(examples.actions))
+        sample = Examples(*(column[order[: self.max_examples]] for column in examples))
+        ranges = np.array([(f.high - f.low) or 1 for f in stage.spaces.features])
+        scale = 1 / (np.sqrt(2) * self.bandwidth * ranges)
+        return GaussianPrior.fit(sample, actions, scale.astype(np.float32))
+
+
+class PriorSettings(Classifier, TeacherSettings):
+    """A model fitted to demonstrations, which can then advise in any state."""
+
+    kind: str = "prior"
+    file: str | None = None
+    """Demonstrations to fit, relative to the study file."""
+    demonstrator: str | None = None
+    """Or a teacher to record. Each seed gets its own recording, the same in every condition."""
+    games: int = Field(20, ge=1, le=100_000)
+    """Games that the demonstrator plays."""
+    turns: int | None = Field(None, ge=1, le=MAX_TURNS)
+    """Record exactly this many actions, however many games that takes."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.file is None) == (self.demonstrator is None):
+            raise ValueError("a prior needs either a file or a demonstrator")
+        return self
+
+    def check(self, world: WorldSettings, folder: Path) -> None:
+        if self.file is not None:
+            Demonstrations.load(folder / self.file).require_fit(world, f"file: {self.file}")
+
+    def needs(self) -> list[str]:
+        return [] if self.demonstrator is None else [self.demonstrator]
+
+    def demonstrations(self, stage: Stage) -> Demonstrations:
+        if self.demonstrator is None:
+            return Demonstrations.load(stage.folder / str(self.file))
+        games = self.turns or self.games  # Every game has at least one turn.
+        return stage.demonstrate(self.demonstrator, games, self.turns or MAX_TURNS)
+
+    def examples(self, stage: Stage) -> Examples:
+        return Examples(*(column[: self.turns] for column in self.demonstrations(stage).examples()))
+
+    def build(self, stage: Stage) -> Any:
+        return self.fit(self.examples(stage), stage)

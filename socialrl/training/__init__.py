@@ -1,0 +1,1 @@
+"""One run: its settings, the game loop, test games and checkpoints."""
