@@ -1,0 +1,34 @@
+"""When does learning from an expert help, and when does it hurt?
+
+`run`, `load`, `compare` and the rest mirror the commands. They are imported when first used,
+so that `import socialrl` is quick.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from wrapt import when_imported
+
+if TYPE_CHECKING:
+    from socialrl.api import compare, load, play, record, report, run, status, watch
+
+__all__ = ["compare", "load", "play", "record", "report", "run", "status", "watch"]
+
+GYMNASIUM_IDS = {
+    "bushes": "socialrl/Bushes-v0",
+    "cartpole": "socialrl/CartPole-v0",
+    "platformer": "socialrl/Platformer-v0",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'socialrl' has no attribute {name!r}")
+    from socialrl import api
+
+    return getattr(api, name)
+
+
+@when_imported("gymnasium")
+def _register(gymnasium: Any) -> None:
+    for kind, name in GYMNASIUM_IDS.items():
+        gymnasium.register(name, "socialrl.envs.adapter:WorldEnv", kwargs={"kind": kind})

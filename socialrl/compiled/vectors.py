@@ -36,7 +36,7 @@ def matrix(rows: int, columns: int) -> np.ndarray:
 
 
 def load(array: np.ndarray, row: int, column: int) -> Vector:
-    return array[row, column : column + LANES].copy()
+    return array.ravel()[row * array.shape[1] + column :][:LANES].copy()
 
 
 def load_wide(array: np.ndarray, row: int, column: int) -> Vector:

@@ -92,7 +92,7 @@ class QLearningSettings(LearnerSettings):
 
     def policy(self, spaces: Spaces, folder: Path, key: int = 0) -> QTable:
         tiles = self.confidence_tiles(spaces)
-        return QTable(tiles, np.zeros((tiles.rows, len(spaces.actions)), np.float32))
+        return QTable(tiles, tiles.new_table(len(spaces.actions)))
 
     def build(self, spaces: Spaces, folder: Path, key: int, games: int) -> QLearning:
         return QLearning(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialrl.compiled import Record, kernel, part
+from socialrl.compiled.vectors import BLOCK, LANES, load, matrix, store, zeros
 from socialrl.worlds import Spaces
 
 DEFAULT_ROWS = 2**18
@@ -28,6 +29,7 @@ class Tiles(NamedTuple):
     rows: int
     located: np.ndarray  # The observation that `cells` belongs to.
     cells: np.ndarray
+    sums: np.ndarray
 
     @classmethod
     def new(
@@ -63,7 +65,16 @@ class Tiles(NamedTuple):
         odd = 2 * np.cumsum(axes["shifted"]) - 1
         shifts = np.outer(odd, np.arange(tilings)) % tilings / tilings
         nowhere = spaces.blank() + np.nan
-        return cls(axes, knots, shifts, origins, rows, nowhere, np.zeros(tilings, np.int64))
+        return cls(
+            axes,
+            knots,
+            shifts,
+            origins,
+            rows,
+            nowhere,
+            np.zeros(tilings, np.int64),
+            matrix(1, BLOCK),
+        )
 
     @kernel
     def locate(self, seen: np.ndarray) -> None:
@@ -94,11 +105,17 @@ class Tiles(NamedTuple):
     def read(self, table: np.ndarray, seen: np.ndarray, out: np.ndarray) -> None:
         """The value of each of the table's columns at this observation."""
         self.locate(seen)
-        for column in range(len(out)):
-            value = 0.0
+        for first in range(0, len(out), LANES):
+            summed = zeros()
             for cell in self.cells:
-                value += table[np.uint64(cell), column]
-            out[column] = value
+                summed += load(table, cell, first)  # Lanes past the row's end are not used.
+            store(self.sums, 0, 0, summed)
+            for column in range(first, min(len(out), first + LANES)):
+                out[column] = self.sums[0, column - first]
+
+    def new_table(self, columns: int) -> np.ndarray:
+        """Zeros, with spare rows so that a vector can be read from the last one."""
+        return matrix(self.rows + BLOCK, columns)
 
     @kernel
     def keep(self, cells: np.ndarray) -> None:

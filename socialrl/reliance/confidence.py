@@ -76,5 +76,5 @@ class ConfidenceSettings(RuleSettings):
             learner_scale=scale if dcu and not self.literal_dcu else 1,
         )
         tiles = stage.learner.confidence_tiles(stage.spaces)
-        table = np.zeros((tiles.rows, 1 + teachers), np.float32)
+        table = tiles.new_table(1 + teachers)
         return Confidence(update, tiles, table, tiles.cells.copy(), np.zeros(1 + teachers))

@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +13,7 @@ from pydantic import Field
 
 from socialrl.compiled.state import export_state
 from socialrl.errors import BadInput
+from socialrl.labels import is_formula
 from socialrl.settings import Seed, Settings, Table, flatten, merge
 from socialrl.study import file
 from socialrl.training.assembly import Assembly
@@ -32,6 +32,23 @@ class Statistics(Settings):
     """The correction, over all pairs of conditions within one level and one sweep cell."""
 
 
+class Slurm(Settings):
+    """Used by `--on slurm`. These never change a result."""
+
+    partition: str | None = None
+    """The partition. Left out: the cluster's default."""
+    minutes: int = Field(60, ge=2)
+    """Each task's time limit. A task that reaches it is requeued and resumes."""
+    memory_gb: float = Field(2, gt=0)
+    """Each task's memory."""
+    games_per_task: int = Field(1_000_000, ge=1)
+    """Runs are packed into one task until they add up to this many games."""
+    options: dict[str, str | int] = {}
+    """Further `sbatch` options, such as `{ account = "lab" }`."""
+    cluster: Literal["slurm", "local"] = "slurm"
+    """`local` rehearses the submission on this machine, with submitit's local executor."""
+
+
 class Condition(Outline):
     seeds: Seeds = 5
     """A count (seeds 0, 1, ...), or a list such as `[11, 12, 13]`."""
@@ -47,6 +64,7 @@ class StudyFile(Condition):
     variants: dict[str, Table] = {}
     """Named tables of overrides, crossed with every condition like one more swept key."""
     statistics: Statistics = Statistics()
+    slurm: Slurm = Slurm()
 
 
 @dataclass(frozen=True)
@@ -89,6 +107,7 @@ class Study:
         table = {"description": self.source.description} | shared
         table["conditions"] = {name: _without(own, shared) for name, own in conditions.items()}
         table["statistics"] = self.source.statistics.dump()
+        table["slurm"] = self.source.slurm.dump()
         crossed = {"sweep": flatten(self.source.sweep), "variants": self.source.variants}
         return table | {key: value for key, value in crossed.items() if value}
 
@@ -120,7 +139,7 @@ def _check_label(label: str, where: str) -> str:
         raise BadInput(
             f"{where}: {label[:200]!r} should be one line of up to 200 characters, with no space at its ends."
         )
-    if label[0] in "=+-@" and not re.fullmatch(r"[+-][\d.]+(e[+-]?\d+)?", label):
+    if is_formula(label):
         raise BadInput(
             f"{where}: a spreadsheet would read {label!r} as a formula. Start it with a letter or digit."
         )

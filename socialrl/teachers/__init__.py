@@ -12,6 +12,7 @@ TEACHERS: dict[str, type[TeacherSettings] | str] = {
     "random": RandomSettings,
     "prior": PriorSettings,
     "recorded": RecordedSettings,
+    "person": "socialrl.viewer.person:PersonSettings",
 }
 
 __all__ = ["TEACHERS", "Demonstrations", "Member", "Stage", "Teacher", "TeacherSettings"]

@@ -59,6 +59,17 @@ class Assembly:
     def key(self, purpose: Purpose, *more: int) -> int:
         return key_for(self.settings.seed, self.settings.is_expert, purpose, *more)
 
+    def tests(self, key: int, games: range, player: int, trained: int) -> Session:
+        explore = self.settings.test.explore
+        return Session(
+            key=key,
+            first=games.start,
+            last=games.stop,
+            player=player,
+            trained=trained,
+            explore=explore,
+        )
+
     @cached_property
     def first_members(self) -> list[Member]:
         return [self._member(name) for name in self.settings.cast]
@@ -100,9 +111,7 @@ class Assembly:
         """Games in the training world by the one teacher given, or else by the learner."""
         cast, recorded = self.cast_of(self.settings.world, members), []
         for number in range(games):
-            played = play(
-                cast, Session(key=key, first=number, last=number + 1, player=len(members))
-            )
+            played = play(cast, self.tests(key, range(number, number + 1), len(members), 0))
             recorded.append(last_game(cast.log, played.results[0]))
             if (turns := turns - len(recorded[-1].actions)) <= 0:
                 break

@@ -27,6 +27,7 @@ class Session(Record):
     player: int
     learning: bool
     trained: int  # In tests: the training games so far, which schedules go by.
+    explore: float  # In tests: the chance of a random action.
 
 
 class Result(Record):
@@ -48,14 +49,13 @@ class Cast(NamedTuple):
 
 
 @inline
-def play_game(cast: Cast, player: int, result: Result, taught: np.ndarray) -> None:
+def play_game(cast: Cast, player: int, epsilon: float, result: Result, taught: np.ndarray) -> None:
     world, learner, teachers, rule, log, dice = cast
     now = log.now
     result.seed = teachers.begin_all(player, result.seed, dice)
     result.setup = world.reset(result.seed)
     world.observe(log.seen[0])
     learner.policy.begin()
-    epsilon = scheduled(learner.explore, now.game) if now.learning and player <= LEARNER else 0.0
 
     for t in range(len(log.turns)):
         turn, seen = log.turns[t], log.seen[t]
@@ -99,7 +99,8 @@ def play_games(cast: Cast, session: Session, results: np.ndarray, taught: np.nda
         results[k].seed = nth(session.key, 2 * number)
         dice.reseed(nth(session.key, 2 * number + 1))
         player = cast.rule.player(log, dice) if session.player == RULE_DECIDES else session.player
-        play_game(cast, player, results[k], taught[k])
+        epsilon = scheduled(cast.learner.explore, number) if session.learning else session.explore
+        play_game(cast, player, epsilon if player <= LEARNER else 0.0, results[k], taught[k])
         if session.learning:
             cast.learner.learn_game(log, dice)
             if cast.rule.end_game(log):

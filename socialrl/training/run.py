@@ -117,7 +117,7 @@ class Run:
         return arrays
 
     def play_tests(self, key: int, games: int, player: int) -> Played:
-        session = Session(key=key, last=games, player=player, trained=self.games)
+        session = self.parts.tests(key, range(games), player, self.games)
         results, taught, _ = zip(*self.test_pace.pieces(self.casts[1], session), strict=True)
         return Played(np.concatenate(results), np.concatenate(taught), False)
 

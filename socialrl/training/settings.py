@@ -12,7 +12,7 @@ from socialrl import plugins
 from socialrl.errors import BadInput, suggest
 from socialrl.learners import LEARNERS, LearnerSettings
 from socialrl.reliance import RULES, RuleSettings
-from socialrl.settings import Games, Settings, Table, flatten, merge
+from socialrl.settings import Games, Probability, Settings, Table, flatten, merge
 from socialrl.storage import digest
 from socialrl.teachers import TEACHERS, PretrainedSettings, RecordedSettings, TeacherSettings
 from socialrl.worlds import WORLDS, WorldSettings
@@ -29,6 +29,8 @@ class Testing(Settings):
     """Games in each test."""
     final_games: int = Field(10_000, ge=1, le=1_000_000)
     """Games in the final test."""
+    explore: Probability = 0
+    """The chance of a random action, for worlds where a greedy player can get stuck in a loop."""
     world: Table = {}
     """Changes to the world for tests. In the bush world, `{ start_energy = 15 }`."""
 
@@ -68,6 +70,8 @@ class RunSettings:
     seed: int = 0
     aim: float | None = None
     """For a run that makes a teacher: the test score that its kept weights should be nearest."""
+    stored_as: str | None = None
+    """The id in a results folder, which outlasts settings added by later versions."""
 
     @property
     def is_expert(self) -> bool:
@@ -92,7 +96,9 @@ class RunSettings:
 
     @cached_property
     def id(self) -> str:
-        return digest(json.dumps([self.essence(), self.seed], sort_keys=True).encode())
+        return self.stored_as or digest(
+            json.dumps([self.essence(), self.seed], sort_keys=True).encode()
+        )
 
     @property
     def path(self) -> Path:
@@ -127,6 +133,11 @@ def parse(table: Table, base: Path) -> RunSettings:
                 experts[name] = _expert(teacher, world, test, base)
         except BadInput as error:
             raise BadInput(f"teachers.{name}.{error}") from None
+        if teacher.kind == "person" and getattr(reliance, "demonstrator", None) != name:
+            raise BadInput(
+                f"teachers.{name}: a person can only be the demonstrator of a 'requests' rule. "
+                "For other rules, record games with `socialrl play`."
+            )
         if isinstance(teacher, RecordedSettings) and name in cast and not reliance.whole_games:
             raise BadInput(
                 f"teachers.{name}: a recording plays only whole games, and {reliance.kind!r} asks "
@@ -204,7 +215,7 @@ def _expert(
         "snapshots": 1,
         "world": _changed(world, teacher.world, base, "world").dump(),
         "learner": teacher.learner,
-        "test": merge({"world": test.world}, teacher.test),
+        "test": merge({"world": test.world, "explore": test.explore}, teacher.test),
         "teachers": {},
     }
     aim = 1e9 if teacher.aim == "best" else teacher.aim

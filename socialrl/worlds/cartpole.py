@@ -93,18 +93,25 @@ class CartPoleSettings(WorldSettings):
 
     study_defaults: ClassVar[Table] = {
         "games": 2000,
-        "learner": {"kind": "q-learning", "tilings": 8},
+        "learner": {"kind": "q-learning"},
         "test": {"every": 100, "games": 20, "final_games": 100},
     }
-    expert_defaults: ClassVar[Table] = {"games": 2000, "learner": study_defaults["learner"]}
+    expert_defaults: ClassVar[Table] = {
+        "games": 2000,
+        "learner": {"kind": "q-learning"},
+        "test": {"every": 10, "games": 100},
+    }
 
     def spaces(self) -> Spaces:
         return Spaces(
+            # The bins were chosen so that plain Q-learning ends near the paper's 951 steps.
             features=(
-                Feature("position", -TRACK, TRACK),
-                Feature("velocity", -3, 3),
-                Feature("angle", -MAX_ANGLE, MAX_ANGLE),
-                Feature("spin", -3.5, 3.5),
+                Feature("position", -TRACK, TRACK, (-0.8, -0.3, 0.3, 0.8)),
+                Feature("velocity", -3, 3, (0,)),
+                Feature(
+                    "angle", -MAX_ANGLE, MAX_ANGLE, (-0.05, -0.033, -0.017, 0, 0.017, 0.033, 0.05)
+                ),
+                Feature("spin", -3.5, 3.5, (-0.9, -0.4, -0.1, 0.1, 0.4, 0.9)),
             ),
             actions=("left", "right"),
             outcomes=("balanced", "fell", "left the track"),

@@ -1,0 +1,200 @@
+"""The Python entry points. Each imports what it needs, so that none pays for the others."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from socialrl.errors import BadInput, Unfinished
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from socialrl.study.results import Results
+    from socialrl.teachers import Demonstrations
+
+Place = str | Path
+Changes = Mapping[str, Any] | None
+
+
+def run(
+    study: Place | Mapping[str, Any],
+    out: Place | None = None,
+    set: Changes = None,
+    workers: int | None = None,
+    on: str = "local",
+    quiet: bool = False,
+) -> Results:
+    """Run or resume a study (a file, a bundled name or a dict) and write its report.
+
+    `set` maps dotted keys to values. `out` defaults to results/NAME, or for a results folder's
+    own study.toml to that folder. If some runs fail, the others finish and are reported, and
+    then `Unfinished` is raised.
+    """
+    from socialrl.study.execution import execute
+    from socialrl.study.folder import MANIFEST
+    from socialrl.study.plan import plan
+
+    planned = plan(study, set)
+    if out is None:
+        path = Path() if isinstance(study, Mapping) else Path(study)
+        own = path.name == "study.toml" and path.with_name(MANIFEST).exists()
+        out = path.parent if own else Path("results", planned.name)
+    execute(planned, Path(out), workers, on, quiet, _publish)
+    results = load(out)
+    if len(left := results.runs[results.runs["status"] != "finished"]):
+        lines = [
+            f"  {row.condition}, seed {row.seed} (runs/{row.run}): {row.failure if row.status == 'failed' else 'not finished'}"
+            for row in left.head(10).itertuples()
+        ]
+        heading = f"{len(left)} of {len(results.runs)} runs did not finish. {Path(out, 'report.html')} has the rest."
+        raise Unfinished("\n".join([heading, *lines]))
+    return results
+
+
+def _publish(folder: Path) -> None:
+    from socialrl.reporting.page import CLIP
+    from socialrl.study.stored import StoredRun, finished_entries
+    from socialrl.viewer.export import save
+    from socialrl.viewer.playback import Playback
+
+    try:
+        entries = finished_entries(folder)
+        if StoredRun(folder, entries[0]).settings.world.kind != "gymnasium":
+            names = list(dict.fromkeys(entry.arm["condition"] for entry in entries))[:5]
+            save(
+                Playback(folder, names, helped=False), folder / CLIP, seconds=12.5, panel_width=200
+            )
+    except BadInput:
+        pass  # No run has finished, and the report says so.
+    finally:
+        report(folder)
+
+
+def report(folder: Place) -> Path:
+    """Rebuild the tables, figures and report.html from whichever runs have finished."""
+    from filelock import FileLock
+
+    from socialrl.reporting.page import write_page
+    from socialrl.study.tables import write_tables
+
+    results = load(folder)
+    with FileLock(results.folder / ".report.lock"):
+        write_tables(results.folder)
+        return write_page(results)
+
+
+def load(folder: Place) -> Results:
+    """Open a results folder."""
+    from socialrl.study.results import Results
+
+    return Results(Path(folder))
+
+
+def status(folder: Place) -> pd.DataFrame:
+    """A row for each run: its state, and the training games that it has played."""
+    import pandas as pd
+
+    from socialrl.study.folder import entries, games_played, read_manifest, state
+
+    rows = []
+    for entry in entries(read_manifest(Path(folder))):
+        path, games = Path(folder, "runs", entry.id), entry.arm["essence"]["games"]
+        played = games if (now := state(path)) == "finished" else games_played(path)
+        rows.append(entry.labels | {"status": now, "played": played, "games": games})
+    return pd.DataFrame(rows)
+
+
+def compare(
+    table: Place | pd.DataFrame,
+    by: str,
+    value: str,
+    unit: str | None = None,
+    pair: str | None = None,
+    test: str | None = None,
+    adjust: str = "bonferroni",
+    decimal: str | None = None,
+    encoding: str = "utf-8-sig",
+) -> pd.DataFrame:
+    """`socialrl.stats.compare`, on a DataFrame or on a file as Excel or R saves it."""
+    from socialrl import stats
+    from socialrl.stats.reading import read_table
+
+    if isinstance(table, str | Path):
+        labels = [name for name in (by, unit, pair) if name]
+        table = read_table(Path(table), labels, value, decimal, encoding)
+    return stats.compare(table, by, value, unit, pair, test, adjust)
+
+
+def watch(
+    folder: Place,
+    conditions: Sequence[str] = (),
+    save: Place | None = None,
+    seed: int | None = None,
+    cell: Changes = None,
+    game: int | None = None,
+    outcome: str | None = None,
+    expert: bool = False,
+    helped: bool | None = None,
+    seconds: float = 20,
+) -> None:
+    """Show trained agents side by side in a window, or `save` a .gif or a .png strip."""
+    from socialrl.viewer.playback import Playback, show
+
+    names = [conditions] if isinstance(conditions, str) else conditions
+    playback = Playback(Path(folder), names, seed, cell, game, outcome, expert, helped)
+    if save is None:
+        show(playback)
+    else:
+        from socialrl.viewer import export
+
+        export.save(playback, Path(save), seconds)
+
+
+def play(
+    world: str,
+    record: Place | None = None,
+    set: Changes = None,
+    games: int | None = None,
+    seed: int | None = None,
+    speed: float = 1,
+) -> Demonstrations:
+    """Play by keyboard, in a kind of world or in a study's. Finished games are added to `record`."""
+    from socialrl import plugins
+    from socialrl.study import file
+    from socialrl.viewer import person
+    from socialrl.worlds import WORLDS, WorldSettings
+
+    table, base = {"world": {"kind": world}}, Path()
+    if world not in WORLDS and (world in file.bundled() or Path(world).is_file()):
+        table, base = file.read(path := file.locate(world)), path.parent
+    changes = {f"world.{key.removeprefix('world.')}": value for key, value in (set or {}).items()}
+    settings = plugins.choose(
+        WorldSettings, WORLDS, file.changed(table, changes).get("world", {}), base, "world"
+    )
+    return person.play(settings, Path(record) if record else None, games, seed, speed)
+
+
+def record(
+    folder: Place,
+    file: Place,
+    condition: str | None = None,
+    seed: int | None = None,
+    cell: Changes = None,
+    games: int = 20,
+    trained: int | None = None,
+    teacher: str | None = None,
+) -> Demonstrations:
+    """Write demonstrations by a trained agent, or by one of its teachers, to a new file."""
+    require_new(Path(file))
+    if not 1 <= games <= 100_000:
+        raise BadInput(f"Record from 1 to 100,000 games, not {games}.")
+    recorded = load(folder).stored(condition, seed, cell).demonstrate(games, trained, teacher)
+    recorded.save(Path(file))
+    return recorded
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise BadInput(f"{path} exists already. Choose another name, or delete it first.")

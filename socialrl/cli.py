@@ -1,0 +1,263 @@
+"""The command line: a thin layer over `socialrl.api`."""
+
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from socialrl import api
+from socialrl.errors import BadInput, Unfinished
+from socialrl.labels import inert
+
+app = typer.Typer(
+    help="When does learning from an expert help, and when does it hurt? Try: socialrl run quick",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
+Study = Annotated[str, Argument(help="A study file, or a name from `socialrl list`.")]
+Sets = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a setting; may be repeated."),
+]
+Cell = Annotated[
+    list[str] | None, Option(metavar="KEY=VALUE", help="In a sweep: which swept value.")
+]
+Seed = Annotated[int | None, Option(help="Which seed's agent. Default: the first.")]
+
+
+def _changes(texts: list[str] | None) -> dict[str, Any]:
+    from socialrl.study.file import assignments
+
+    return assignments(texts or [])
+
+
+def _cell(texts: list[str] | None) -> dict[str, str]:
+    return {key: value for key, _, value in (text.partition("=") for text in texts or [])}
+
+
+def _show(table: Any) -> None:
+    print(table.to_string(index=False))
+
+
+@app.command()
+def run(
+    study: Study,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="The results folder. Default: results/NAME.")
+    ] = None,
+    sets: Sets = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="Processes. Default: one for each core.")
+    ] = None,
+    on: Annotated[str, Option(metavar="local|slurm", help="Where to run.")] = "local",
+) -> None:
+    """Run or resume a study, and write its report."""
+    results = api.run(study, out, _changes(sets), workers, on)
+    from socialrl.reporting.cells import cells_of
+    from socialrl.reporting.page import MAX_CELLS, main_table
+    from socialrl.reporting.prose import finding
+
+    for cell in cells_of(results)[:MAX_CELLS]:
+        print(f"\n{cell.title}".rstrip(" "))
+        _show(main_table(cell))
+        print(finding(cell))
+    print(f"\nReport: {results.folder / 'report.html'}")
+
+
+@app.command("list")
+def list_studies() -> None:
+    """List the bundled studies."""
+    from socialrl.study import file
+
+    for name, path in file.bundled().items():
+        print(f"{name:21}{file.read(path)['description']}")
+
+
+@app.command()
+def new(study: Study, file: Annotated[Path, Argument(help="The copy to write.")]) -> None:
+    """Copy a bundled study, with its comments, to edit."""
+    from socialrl.storage import write
+    from socialrl.study.file import locate
+
+    api.require_new(file)
+    write(file, locate(study).read_bytes())
+    print(f"Edit {file}, then: socialrl run {file}")
+
+
+@app.command()
+def status(folder: Folder) -> None:
+    """Show how far a study has come."""
+    runs = api.status(folder)
+    counts = runs.assign(
+        **{state: runs["status"] == state for state in ("finished", "started", "waiting", "failed")}
+    )
+    table = counts.groupby("condition", sort=False)[
+        ["finished", "started", "waiting", "failed", "played", "games"]
+    ].sum()
+    _show(table.reset_index())
+    done = table["finished"].sum()
+    print(
+        "Complete." if done == len(runs) else f"Partial: {done} of {len(runs)} runs have finished."
+    )
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Rebuild the tables and the report, from a half-finished study too."""
+    print(f"{'Report' if api.load(folder).complete else 'Partial report'}: {api.report(folder)}")
+
+
+@app.command()
+def compare(
+    file: Annotated[Path, Argument(help="A table with a header row, as Excel or R saves it.")],
+    by: Annotated[str, Option(metavar="COL", help="The column of groups.")],
+    value: Annotated[str, Option(metavar="COL", help="The column of numbers.")],
+    unit: Annotated[
+        str | None, Option(metavar="COL", help="Average within this first, such as seed.")
+    ] = None,
+    pair: Annotated[
+        str | None, Option(metavar="COL", help="Match rows on this, for a paired test.")
+    ] = None,
+    test: Annotated[
+        str | None,
+        Option(
+            metavar="welch|student|pooled|paired", help="Default: welch, or paired with --pair."
+        ),
+    ] = None,
+    adjust: Annotated[str, Option(metavar="bonferroni|holm")] = "bonferroni",
+    format: Annotated[str, Option(metavar="table|csv")] = "table",
+    decimal: Annotated[
+        str | None, Option(metavar=".|,", help="The decimal mark, where the file is ambiguous.")
+    ] = None,
+    encoding: Annotated[str, Option(help="The file's encoding, such as cp1252.")] = "utf-8-sig",
+) -> None:
+    """t-tests and Cohen's d between all pairs of groups, on any table."""
+    from socialrl.stats.wording import readable
+
+    if format not in ("table", "csv"):
+        raise BadInput(f"--format should be table or csv, not {format!r}.")
+    with warnings.catch_warnings(record=True) as notes:
+        tests = api.compare(file, by, value, unit, pair, test, adjust, decimal, encoding)
+    for note in notes:
+        print(note.message, file=sys.stderr)
+    if format == "csv":
+        safe = tests.assign(**{column: tests[column].map(inert) for column in ("level", "a", "b")})
+        print(safe.to_csv(index=False, lineterminator="\n"), end="")
+    else:
+        _show(readable(tests, needed=True))
+        print(
+            f"{tests['test'][0].capitalize()} t-tests, {adjust.capitalize()} correction; a minus b; n needed is for 80% power."
+        )
+
+
+@app.command()
+def watch(
+    folder: Folder,
+    condition: Annotated[
+        list[str] | None, Option(metavar="NAME", help="May be repeated. Default: the first eight.")
+    ] = None,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a .gif or a .png strip; needs no display.")
+    ] = None,
+    seed: Seed = None,
+    cell: Cell = None,
+    game: Annotated[int | None, Option(min=0, help="A game of final.csv.")] = None,
+    outcome: Annotated[
+        str | None, Option(help="Only games that ended so, such as starved.")
+    ] = None,
+    expert: Annotated[bool, Option("--expert", help="Add a panel for the teacher.")] = False,
+    helped: Annotated[
+        bool | None,
+        Option("--helped/--alone", help="Whether DRoP and the like use their teachers."),
+    ] = None,
+    seconds: Annotated[float, Option(help="The longest a GIF may last.")] = 20,
+) -> None:
+    """Watch trained agents side by side."""
+    api.watch(
+        folder, condition or (), save, seed, _cell(cell), game, outcome, expert, helped, seconds
+    )
+
+
+@app.command()
+def play(
+    world: Annotated[
+        str, Argument(help="bushes, cartpole, platformer, or a study whose world to use.")
+    ],
+    record: Annotated[
+        Path | None, Option(metavar="FILE", help="Add each finished game to this file.")
+    ] = None,
+    sets: Sets = None,
+    games: Annotated[int | None, Option(min=1, help="Stop after this many.")] = None,
+    seed: Annotated[int | None, Option(min=0, help="Deal the same games each time.")] = None,
+    speed: Annotated[
+        float, Option(min=0.05, max=10, help="Slow a real-time world with, say, 0.3.")
+    ] = 1,
+) -> None:
+    """Play by keyboard."""
+    played = api.play(world, record, _changes(sets), games, seed, speed)
+    if record:
+        print(
+            f"{record} holds {len(played.games)} games."
+            if played.games
+            else "No game was finished."
+        )
+
+
+@app.command()
+def record(
+    folder: Folder,
+    file: Annotated[Path, Argument(help="The demonstrations to write.")],
+    condition: Annotated[str | None, Option(metavar="NAME")] = None,
+    seed: Seed = None,
+    cell: Cell = None,
+    games: int = 20,
+    trained: Annotated[
+        int | None, Option(help="Use the weights kept after this many games.")
+    ] = None,
+    teacher: Annotated[
+        str | None, Option(metavar="NAME", help="Record this teacher, not the learner.")
+    ] = None,
+) -> None:
+    """Record demonstrations by a trained agent."""
+    api.record(folder, file, condition, seed, _cell(cell), games, trained, teacher)
+    print(f"{file} holds {games} games.")
+
+
+@app.command("to-minari")
+def to_minari(file: Path, dataset_id: str) -> None:
+    """Export demonstrations as a local Minari dataset."""
+    from socialrl.teachers import Demonstrations, minari_exchange
+
+    minari_exchange.export_dataset(Demonstrations.load(file), dataset_id)
+
+
+@app.command("from-minari")
+def from_minari(dataset_id: str, file: Path) -> None:
+    """Import a local Minari dataset as demonstrations."""
+    from socialrl.teachers import minari_exchange
+
+    api.require_new(file)
+    minari_exchange.import_dataset(dataset_id).save(file)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="socialrl")
+    except (BadInput, Unfinished, OSError) as error:
+        print(f"socialrl: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, BadInput) else 1)
+    except SystemExit as stop:
+        if stop.code != 130:  # How typer reports Ctrl-C.
+            raise
+        print(
+            "\nsocialrl: interrupted. The same command goes on from where it stopped.",
+            file=sys.stderr,
+        )
+        sys.exit(1)

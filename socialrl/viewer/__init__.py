@@ -1,0 +1,1 @@
+"""The pygame window: playback and play by keyboard, with no rules of its own."""

@@ -1,0 +1,127 @@
+"""A person as the player, or as the demonstrator who answers a learner's requests."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from pydantic import Field
+
+from socialrl.compiled import Dice
+from socialrl.errors import BadInput
+from socialrl.teachers import Demonstrations, Stage, Teacher, TeacherSettings
+from socialrl.teachers.demonstrations import NO_SEED, Game
+from socialrl.viewer.keyboard import Keyboard
+from socialrl.worlds import PLAYING, WorldSettings
+
+PERSON = "a person, by keyboard"
+
+
+def _so_far(path: Path | None, world: WorldSettings) -> Demonstrations:
+    """What a file already holds, which new games are added to."""
+    if path is None or not path.exists():
+        return Demonstrations.of(world, PERSON, [])
+    recorded = Demonstrations.load(path)
+    if (recorded.world, recorded.demonstrator) != (world.dump(), PERSON):
+        raise BadInput(
+            f"{path} holds games of another world or another player. Record to a new file."
+        )
+    return recorded
+
+
+def play(
+    settings: WorldSettings, path: Path | None, games: int | None, seed: int | None, speed: float
+) -> Demonstrations:
+    """Play until the window closes or `games` are done. Each game is saved as it ends."""
+    recorded, spaces = _so_far(path, settings), settings.spaces()
+    if path is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(path.parent, os.W_OK):
+            raise BadInput(f"Cannot write to {path.parent}.")
+    keyboard, earlier = Keyboard(settings, speed), len(recorded.games)
+    world, seeds = (
+        keyboard.painter.build(),
+        np.random.default_rng(None if seed is None else [seed, earlier]),
+    )
+    try:
+        while len(recorded.games) - earlier != games:
+            game_seed, outcome = int(seeds.integers(2**63)), PLAYING
+            seen, actions, rewards = [spaces.blank()], list[int](), list[float]()
+            world.reset(game_seed)
+            world.observe(seen[0])
+            keyboard.look(world)
+            keyboard.heading = f"game {len(recorded.games) + 1}"
+            if not keyboard.painter.turn_based:
+                keyboard.wait("Ready?")
+            while outcome == PLAYING:
+                keyboard.heading = f"game {len(recorded.games) + 1}   ·   turn {len(actions)}   ·   reward {sum(rewards):g}"
+                actions.append(keyboard.action())
+                reward, outcome, terminal = world.step(actions[-1])
+                rewards.append(reward)
+                seen.append(spaces.blank())
+                world.observe(seen[-1])
+                keyboard.look(world, actions[-1], outcome)
+            recorded.games.append(
+                Game(game_seed, np.array(seen), np.array(actions), np.array(rewards), terminal)
+            )
+            if path is not None:
+                recorded.save(path)
+            keyboard.wait(
+                f"{spaces.outcomes[outcome - 1].capitalize()} after {len(actions)} turns."
+            )
+    except KeyboardInterrupt:
+        if path is not None and len(recorded.games) > earlier:
+            recorded.save(path)  # Ctrl-C may have come in the middle of a save.
+    finally:
+        keyboard.window.close()
+    return recorded
+
+
+class Person(Teacher):
+    """Takes the keys when asked. Every action is on the disk before it is played."""
+
+    def __init__(self, stage: Stage, speed: float) -> None:
+        self.stage, self.keyboard = stage, Keyboard(stage.world_settings, speed)
+        self.path = stage.folder / "requested" / f"{stage.run_id}.safetensors"
+        self.recorded = _so_far(self.path, stage.world_settings)
+        self.turns_idle = 2
+
+    def begin(self, seed: int, dice: Dice) -> int:
+        self.turns_idle = 2
+        return seed
+
+    def watch(self, seen: np.ndarray) -> None:
+        self.turns_idle += 1
+
+    def advise(self, seen: np.ndarray, dice: Dice) -> tuple[int, float]:
+        keyboard, games = self.keyboard, self.recorded.games
+        keyboard.look(self.stage.world)
+        if self.turns_idle > 1:
+            keyboard.heading = (
+                "Paused: the learner's demonstrations are less use around here than usual"
+            )
+            keyboard.wait("Please take over.")
+            games.append(Game(NO_SEED, seen[None], np.zeros(0, np.int64), np.zeros(0), False))
+        self.turns_idle = 0
+        keyboard.heading = f"You are demonstrating: action {len(games[-1].actions) + 1}"
+        action, so_far = keyboard.action(), games[-1]
+        # What follows the last action is not seen from here, so its observation is repeated.
+        games[-1] = so_far._replace(
+            seen=np.vstack([so_far.seen[:-1], seen, seen]),
+            actions=np.append(so_far.actions, action),
+            rewards=np.append(so_far.rewards, 0),
+        )
+        self.recorded.save(self.path)
+        return action, 1.0
+
+
+class PersonSettings(TeacherSettings):
+    """You, at the keyboard, as the `demonstrator` of a `requests` rule."""
+
+    kind: str = "person"
+    speed: float = Field(0.5, gt=0, le=10)
+    """How fast a real-time world runs while you play."""
+
+    plays_tests = False
+
+    def build(self, stage: Stage) -> Person:
+        return Person(stage, self.speed)
