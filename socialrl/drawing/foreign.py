@@ -35,7 +35,7 @@ class PlainPainter(Painter):
             return
         features = self.settings.spaces().features[:16]
         line = area.height / max(8, len(features) + 1)
-        for row, (feature, value) in enumerate(zip(features, state, strict=False), 1):
+        for row, (feature, value) in enumerate(zip(features, state.tolist(), strict=False), 1):
             write(
                 surface,
                 f"{feature.name}  {value:.3g}",

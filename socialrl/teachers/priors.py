@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from socialrl.settings import Settings
+from socialrl.storage import digest
 from socialrl.teachers.base import Stage, TeacherSettings
 from socialrl.teachers.classifiers import NetworkPrior, TreePrior
 from socialrl.teachers.demonstrations import Demonstrations, Examples
@@ -14,6 +15,7 @@ from socialrl.teachers.gaussian import GaussianPrior
 from socialrl.worlds import WorldSettings
 
 MAX_TURNS = 10_000_000
+_networks: dict[tuple[Any, ...], NetworkPrior] = {}  # Conditions that share a seed share a fit.
 
 
 class Classifier(Settings):
@@ -21,9 +23,9 @@ class Classifier(Settings):
     """What is fitted."""
     hidden: int = Field(50, ge=1, le=4096)
     """Network: units in each of its two hidden layers."""
-    updates: int = Field(1000, ge=1, le=100_000)
+    updates: int = Field(4000, ge=1, le=100_000)
     """Network: Adam updates, each on 256 examples."""
-    bandwidth: float = Field(0.03, ge=1e-4, le=100)
+    bandwidth: float = Field(0.01, ge=1e-4, le=100)
     """Gaussian: the kernel's standard deviation, as a share of each feature's range."""
     max_examples: int = Field(20_000, ge=1, le=MAX_TURNS)
     """Gaussian: beyond this many examples, a random sample of this size is used."""
@@ -33,7 +35,11 @@ class Classifier(Settings):
     def fit(self, examples: Examples, stage: Stage) -> Any:
         actions = len(stage.spaces.actions)
         if self.model == "network":
-            return NetworkPrior.fit(examples, actions, self.hidden, self.updates, stage.key)
+            recipe = actions, self.hidden, self.updates, stage.key
+            name = digest(examples.seen.tobytes() + examples.actions.tobytes()), *recipe
+            if name not in _networks:
+                _networks[name] = NetworkPrior.fit(examples, *recipe)
+            return _networks[name]
         if self.model == "tree":
             return TreePrior.fit(examples, self.leaf, stage.key)
         order = np.random.default_rng(stage.key).permutation(len(examples.actions))

@@ -99,8 +99,10 @@ def play_games(cast: Cast, session: Session, results: np.ndarray, taught: np.nda
         results[k].seed = nth(session.key, 2 * number)
         dice.reseed(nth(session.key, 2 * number + 1))
         player = cast.rule.player(log, dice) if session.player == RULE_DECIDES else session.player
-        epsilon = scheduled(cast.learner.explore, number) if session.learning else session.explore
-        play_game(cast, player, epsilon if player <= LEARNER else 0.0, results[k], taught[k])
+        epsilon = session.explore
+        if session.learning and player <= LEARNER:  # A teacher's own game is not disturbed.
+            epsilon = scheduled(cast.learner.explore, number)
+        play_game(cast, player, epsilon, results[k], taught[k])
         if session.learning:
             cast.learner.learn_game(log, dice)
             if cast.rule.end_game(log):

@@ -203,6 +203,8 @@ def _used(cast: list[str], teachers: dict[str, TeacherSettings]) -> list[str]:
                 )
             if teachers[needed].needs():
                 raise BadInput(f"{where}: {needed!r} has a demonstrator itself; name that one.")
+            if not teachers[needed].plays_tests:
+                raise BadInput(f"{where}: {needed!r} cannot play new games. Give the prior a file.")
             used[needed] = None
     return list(used)
 

@@ -78,7 +78,11 @@ def _draw_values(
     surface: Surface, area: Rect, film: Film, turn: int, colour: str, line: float
 ) -> None:
     """Bars from the least Q-value to the greatest; the action taken is lit."""
-    q, taken, names = film.played.q[turn], film.played.game.actions[turn], film.spaces.actions
+    q, taken, names = (
+        film.played.q[turn].astype(float),
+        film.played.game.actions[turn],
+        film.spaces.actions,
+    )
     known = bool(np.isfinite(q).all())
     heights = (q - q.min()) / (np.ptp(q) or 1) if known else np.zeros(len(q))
     slot, floor = area.width / len(q), area.bottom - 1.1 * line
@@ -92,10 +96,9 @@ def _draw_values(
             border_radius=3,
         )
         if len(q) <= 6 or lit:
-            middle = min(
-                max(middle, area.left + 0.3 * line * len(name)), area.right - 0.3 * line * len(name)
-            )
-            write(surface, name, 0.8 * line, TEXT if lit else FAINT, midtop=(middle, floor + 2))
+            half = 0.22 * line * len(name)
+            under = min(max(middle, area.left + half), area.right - half), floor + 2
+            write(surface, name, 0.8 * line, TEXT if lit else FAINT, midtop=under)
             if known:
                 write(
                     surface,

@@ -48,9 +48,9 @@ class PlatformerSettings(WorldSettings):
         "test": {"every": 250, "games": 20, "final_games": 200, "explore": 0.1},
     }
     expert_defaults: ClassVar[Table] = {
-        "games": 5000,
+        "games": 2000,
         "learner": study_defaults["learner"],
-        "test": {"games": 100},
+        "test": {"every": 25, "games": 100},
     }
 
     def spaces(self) -> Spaces:

@@ -1,0 +1,138 @@
+import os
+import shutil
+import subprocess
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numba import njit
+from support import ROOT, close, python
+
+from socialrl.compiled import Dice, Record, entry_point, part
+from socialrl.compiled.dice import key_for, nth
+from socialrl.compiled.vectors import LANES, load, store
+from socialrl.learners.algebra import add_product, tanh
+
+STEP = """
+from socialrl.worlds.cartpole import CartPole, CartPoleSettings
+world = CartPoleSettings().build()
+world.step(1)
+print(round(world.cart.velocity, 3), sum(CartPole.step.stats.cache_misses.values()))
+"""
+
+
+def test_the_generator_is_splitmix64():
+    published = [0xE220A8397B1DCDAF, 0x6E789E6AA1B965F4, 0x06C45D188009454F]
+    assert [nth(0, k) for k in range(3)] == [number >> 1 for number in published]
+
+
+def test_neighbouring_seeds_share_no_stream():
+    streams = [Dice.new(key_for(seed, purpose)) for seed in range(4) for purpose in range(3)]
+    draws = np.array([[dice.random() for _ in range(1000)] for dice in streams])
+    assert len(np.unique(draws)) == draws.size
+    close(np.corrcoef(draws), np.eye(12), 0.13)
+
+
+def test_tanh_is_within_its_stated_error():
+    @njit
+    def apply(x):
+        for column in range(0, x.shape[1], LANES):
+            store(x, 0, column, tanh(load(x, 0, column)))
+
+    x = np.linspace(-30, 30, 64_000, dtype=np.float32)[None]
+    expected = np.tanh(x.astype(float))
+    apply(x)
+    close(x, expected, 2e-6)
+
+
+@given(st.integers(1, 4), st.integers(1, 70), st.integers(1, 3))
+def test_products_match_numpy(groups, inner, blocks):
+    random = np.random.default_rng(inner)
+    shapes = (4 * groups, 32 * blocks), (4 * groups, inner), (inner, 32 * blocks)
+    out, a, b = (random.standard_normal(shape, np.float32) for shape in shapes)
+    expected = out + a @ b
+    add_product(out, a, b)
+    close(out, expected, 1e-4)
+
+
+def test_parts_are_compiled_without_reference_counting():
+    @part
+    class Greedy(NamedTuple):
+        count: int
+
+        def allocate(self):
+            return np.zeros(self.count).sum()
+
+    with pytest.raises(Exception, match="NRT"):
+        njit(lambda greedy: greedy.allocate())(Greedy(3))
+
+
+def test_a_plain_python_part_makes_the_entry_point_plain():
+    assert entry_point(len, Dice.new(), object()) is len
+
+
+def test_a_record_field_may_not_hide_behind_numpy():
+    with pytest.raises(TypeError, match="pick another"):
+        type("Box", (Record,), {"__annotations__": {"size": int}})
+
+
+@pytest.fixture
+def copy(tmp_path):
+    shutil.copytree(
+        ROOT / "socialrl", tmp_path / "socialrl", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    return {"cwd": tmp_path, "env": os.environ | {"SOCIALRL_CACHE": str(tmp_path / "cache")}}
+
+
+def test_four_processes_compile_once_and_an_edit_in_any_file_is_seen(copy, tmp_path):
+    racers = [
+        subprocess.Popen([sys.executable, "-c", STEP], stdout=subprocess.PIPE, text=True, **copy)
+        for _ in range(4)
+    ]
+    assert sorted(racer.communicate()[0].strip() for racer in racers) == ["0.195 0"] * 3 + [
+        "0.195 1"
+    ]
+    assert not list((tmp_path / "socialrl").rglob("*.nbi"))
+
+    # The step's own file stays as it is: numba alone would go on using the old constant.
+    other = tmp_path / "socialrl/worlds/base.py"
+    other.write_text(other.read_text().replace("PLAYING = 0", "PLAYING = 7"))
+    assert python(STEP + "print(world.step(1)[1])", **copy).split() == ["0.195", "1", "7"]
+
+
+def test_it_runs_where_the_cache_cannot_be_written(copy, tmp_path):
+    (tmp_path / "cache").write_text("a file in the folder's place")
+    assert python(STEP, **copy) == "0.195 1"
+
+
+def test_uncompiled_it_computes_the_same():
+    code = """
+from support import *
+for table in ({"learner": {"batch": 4}}, {"world": {"kind": "platformer", "turns": 100}}):
+    cast = assemble(table).cast()
+    print(*train(cast, 3).results["turns"], cast.log.q[:9].sum())
+"""
+    runs = [
+        python(
+            code,
+            cwd=ROOT / "tests",
+            env=os.environ | {"NUMBA_DISABLE_JIT": off, "PYTHONWARNINGS": "error::RuntimeWarning"},
+        )
+        for off in "01"
+    ]
+    close(*(np.array(run.split(), float) for run in runs), 1e-3)
+
+
+def test_importing_is_light_and_changes_nothing():
+    code = """
+import os, sys
+before = dict(os.environ)
+import socialrl, socialrl.cli
+print(sorted({"torch", "pygame", "numba", "pandas"} & set(sys.modules)))
+import numba, socialrl.study.execution
+print("torch" in sys.modules, dict(os.environ) == before, repr(numba.config.CACHE_DIR))
+"""
+    assert python(code).splitlines() == ["[]", "False True ''"]
