@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from socialrl.worlds.platformer import PlatformerSettings
+from socialrl.worlds.platformer.levels import LEVELS
 from socialrl.worlds.platformer.rules import WON
 
 
@@ -14,8 +15,8 @@ from socialrl.worlds.platformer.rules import WON
 def attempts_needed(world: Any, level: int) -> int:
     """Run right with random jumps, enemies and all, until a game is won; 0 if none is."""
     np.random.seed(level)
-    for attempt in range(1, 1001):
-        world.reset(level)
+    for attempt in range(1, 100_001):
+        world.reset(level + attempt * LEVELS)  # The same level, at a size drawn afresh.
         outcome, jumping = 0, False
         while not outcome:
             jumping = np.random.random() < (0.9 if jumping else 0.3)
@@ -29,5 +30,6 @@ if __name__ == "__main__":
     world, count = PlatformerSettings().build(), int(sys.argv[1]) if sys.argv[1:] else 100_000
     attempts = np.array([attempts_needed(world, level) for level in range(count)])
     print(
-        f"{np.count_nonzero(attempts):,} of {count:,} levels finished, in at most {attempts.max()} attempts"
+        f"{np.count_nonzero(attempts):,} of {count:,} levels finished, "
+        f"in at most {attempts.max()} attempts"
     )

@@ -8,16 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from wrapt import when_imported
 
+from socialrl.envs import GYMNASIUM_IDS
+
 if TYPE_CHECKING:
     from socialrl.api import compare, load, play, record, report, run, status, watch
 
 __all__ = ["compare", "load", "play", "record", "report", "run", "status", "watch"]
-
-GYMNASIUM_IDS = {
-    "bushes": "socialrl/Bushes-v0",
-    "cartpole": "socialrl/CartPole-v0",
-    "platformer": "socialrl/Platformer-v0",
-}
 
 
 def __getattr__(name: str) -> Any:

@@ -45,10 +45,13 @@ def run(
     results = load(out)
     if len(left := results.runs[results.runs["status"] != "finished"]):
         lines = [
-            f"  {row.condition}, seed {row.seed} (runs/{row.run}): {row.failure if row.status == 'failed' else 'not finished'}"
-            for row in left.head(10).itertuples()
+            f"  {row.condition}, seed {row.seed} (runs/{row.run}): {row.failure}"
+            for row in left.head(10).fillna({"failure": "not finished"}).itertuples()
         ]
-        heading = f"{len(left)} of {len(results.runs)} runs did not finish. {Path(out, 'report.html')} has the rest."
+        heading = (
+            f"{len(left)} of {len(results.runs)} runs did not finish. "
+            f"{Path(out, 'report.html')} has the rest."
+        )
         raise Unfinished("\n".join([heading, *lines]))
     return results
 
@@ -160,7 +163,7 @@ def play(
     seed: int | None = None,
     speed: float = 1,
 ) -> Demonstrations:
-    """Play by keyboard, in a kind of world or in a study's. Finished games are added to `record`."""
+    """Play by keyboard, in a kind of world or a study's, adding finished games to `record`."""
     from socialrl import plugins
     from socialrl.study import file
     from socialrl.viewer import person

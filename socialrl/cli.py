@@ -153,7 +153,8 @@ def compare(
     else:
         _show(readable(tests, needed=True))
         print(
-            f"{tests['test'][0].capitalize()} t-tests, {adjust.capitalize()} correction; a minus b; n needed is for 80% power."
+            f"{tests['test'][0].capitalize()} t-tests, {adjust.capitalize()} "
+            "correction; a minus b; n needed is for 80% power."
         )
 
 

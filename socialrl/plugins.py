@@ -31,7 +31,7 @@ def local_sources(reference: str, base: Path) -> list[Path]:
 
 @cache
 def _with_imports(path: Path, content: bytes) -> list[Path]:
-    finder = ModuleFinder(path=[str(path.parent)])
+    finder = ModuleFinder(path=[str(path.parent)], excludes=["socialrl"])
     finder.run_script(str(path))
     files = {vars(module)["__file__"] for module in finder.modules.values()}
     return [path, *sorted({Path(file) for file in files if file} - {path})]

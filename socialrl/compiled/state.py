@@ -53,6 +53,6 @@ def import_state(value: Any, path: str, arrays: Arrays) -> None:
             for field in member.dtype.names:
                 member[field] = arrays[f"{here}.{field}"].reshape(member.shape)
         elif isinstance(owner, tuple):
-            member[...] = arrays[here]
+            np.copyto(np.asarray(member), arrays[here])
         else:
             setattr(owner, name, arrays[here])

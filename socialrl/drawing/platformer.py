@@ -133,7 +133,7 @@ class PlatformerPainter(Painter):
         stand(
             sprite(flag_art, 4 * size),
             FLAG * size,
-            size * np.argmax(before.tiles[FLAG] == level.GROUND),
+            size * before.tiles[FLAG].tolist().index(level.GROUND),
         )
         stride = int(before.hero["tick"] // 3 % 2)
         for k in np.flatnonzero(

@@ -26,7 +26,7 @@ class WorldEnv(gymnasium.Env):
     that demonstrations hold. The bush world defaults to the first and the others to the second.
     """
 
-    metadata = {"render_modes": ["rgb_array", "human"], "render_fps": 24}  # noqa: RUF012
+    metadata = {"render_modes": ["rgb_array", "human"], "render_fps": 24}
 
     def __init__(
         self,

@@ -46,7 +46,7 @@ class QLearning(NamedTuple):
     @kernel
     def learn_turn(self, log: GameLog) -> None:
         turn = log.turns[log.now.turn]
-        self.policy.tiles.keep(self.previous)
+        self.policy.tiles.copy_cells(log.seen[log.now.turn], self.previous)
         self.policy.evaluate(log.seen[log.now.turn + 1], self.next_q)
         next_value = self.next_q[0]
         for value in self.next_q:

@@ -118,7 +118,8 @@ class Tiles(NamedTuple):
         return matrix(self.rows + BLOCK, columns)
 
     @kernel
-    def keep(self, cells: np.ndarray) -> None:
+    def copy_cells(self, seen: np.ndarray, cells: np.ndarray) -> None:
+        self.locate(seen)
         for tiling in range(len(cells)):
             cells[tiling] = self.cells[tiling]
 

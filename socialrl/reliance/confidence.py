@@ -50,8 +50,7 @@ class Confidence(NamedTuple):
         turn = log.turns[log.now.turn]
         if turn.source == EXPLORING or turn.source >= len(self.after):
             return
-        self.tiles.locate(log.seen[log.now.turn])
-        self.tiles.keep(self.previous)
+        self.tiles.copy_cells(log.seen[log.now.turn], self.previous)
         self.look(log.seen[log.now.turn + 1], self.after)
         rate, reward = rate_and_reward(self.update, turn.source, turn.reward, turn.sureness)
         target = td_target(reward, self.update.discount, self.after[turn.source], turn.terminal)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -61,7 +62,7 @@ class Cell:
 def cells_of(results: Results) -> list[Cell]:
     finished = results.runs[results.runs["status"] == "finished"]
     tables = [finished, results.curves, results.comparisons, results.measures]
-    groups = [
+    groups: list[dict[Any, pd.DataFrame]] = [
         dict(iter(table.groupby(results.swept))) if results.swept else {(): table}
         for table in tables
     ]

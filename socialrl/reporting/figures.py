@@ -81,7 +81,9 @@ def _final(axes: Axes, cell: Cell, styles: Styles) -> None:
             continue
         scores, summary = cell.runs["score"][cell.runs["condition"] == name], cell.summary.loc[name]
         spread = np.linspace(-0.25, 0.25, len(scores) + 2)[1:-1]
-        axes.plot(scores, row + spread, **style | {"linestyle": ""}, markersize=4, alpha=0.7)
+        axes.plot(
+            scores, row + spread, style["marker"], color=style["color"], markersize=4, alpha=0.7
+        )
         axes.plot([summary["low"], summary["high"]], [row, row], color="black", linewidth=1)
         axes.plot(summary["mean"], row, "|", color="black", markersize=13, markeredgewidth=2)
     axes.set_yticks(range(len(styles)), [_short(name) for name in styles])
@@ -165,7 +167,8 @@ def _figures(cells: list[Cell], styles: Styles) -> Iterator[tuple[str, str, Figu
     if with_shares := [cell for cell in cells if cell.shares]:
         yield (
             "score-by-share",
-            "The final score against the share of games that a teacher played, with 95% t intervals over seeds.",
+            "The final score against the share of games that a teacher played, "
+            "with 95% t intervals over seeds.",
             _figure(
                 each(_by_share, with_shares),
                 ("teacher's share of games", score),

@@ -33,6 +33,17 @@ LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "[": "{[}",
     "*": "{*}",
 }
+LATEX_TABLE = r"""\begin{table}  % needs \usepackage{booktabs}
+\centering
+\caption{CAPTION}
+\begin{tabular}{lrrrc}
+\toprule
+Condition & Seeds & $M$ & $SD$ & 95\% CI \\
+\midrule
+ROWS
+\bottomrule
+\end{tabular}
+\end{table}"""
 
 
 def listed(words: Iterable[str], last: str = "and") -> str:
@@ -45,7 +56,10 @@ def finding(cell: Cell) -> str:
     means, seeds = cell.summary["mean"], cell.summary["n"]
     best = means.idxmax()
     verb = "did best on its own, with" if len(means) > 1 else "reached"
-    text = f"“{best}” {verb} a mean of {number(means[best], 1)} ({cell.score_name}, {seeds[best]} seed{'s' * int(seeds[best] != 1)})."
+    text = (
+        f"“{best}” {verb} a mean of {number(means[best], 1)} ({cell.score_name}, "
+        f"{seeds[best]} seed{'s' * int(seeds[best] != 1)})."
+    )
     groups: dict[str, list[str]] = {"ahead": [], "unclear": [], "untested": []}
     for row in cell.tests("seed").itertuples():
         if best in (row.a, row.b) and (other := row.b if row.a == best else row.a) in means:
@@ -86,7 +100,8 @@ def sentences(cell: Cell) -> list[str]:
                 else f"was {'higher' if row.t > 0 else 'lower'} than"
             )
             written.append(
-                f"The final score in {described(row.a)} {verb} that in {described(row.b)}, {apa(row)}."
+                f"The final score in {described(row.a)} {verb} "
+                f"that in {described(row.b)}, {apa(row)}."
             )
     return written
 
@@ -108,7 +123,10 @@ def _learner(learner: Table) -> str:
     rates = f"learning rate {learner['learning_rate']:g}, discount {learner['discount']:g}"
     if learner["kind"] == "q-learning":
         table = "a table" if learner["tilings"] == 1 else f"{learner['tilings']} tilings"
-        return f"The learner used Q-learning on {table} ({rates}). The chance of a random action {exploring}."
+        return (
+            f"The learner used Q-learning on {table} ({rates}). "
+            f"The chance of a random action {exploring}."
+        )
     replayed = (
         "whole games" if learner["window"] == "game" else f"{learner['window']}-turn sequences"
     )
@@ -118,10 +136,13 @@ def _learner(learner: Table) -> str:
         else "an LSTM and a linear layer"
     )
     return (
-        f"The learner was a {'double ' * learner['double']}deep Q-network with {network} ({learner['hidden']} units). "
-        f"After each game it made {learner['updates_per_game']} Adam update{'s' * (learner['updates_per_game'] > 1)} "
+        f"The learner was a {'double ' * learner['double']}deep Q-network "
+        f"with {network} ({learner['hidden']} units). "
+        f"After each game it made {learner['updates_per_game']} Adam "
+        f"update{'s' * (learner['updates_per_game'] > 1)} "
         f"({rates}, {learner['loss']} loss) on {learner['batch']} {replayed} drawn from the last "
-        f"{learner['replay_games']:,} games, with a target network copied every {learner['target_every']:,} games. "
+        f"{learner['replay_games']:,} games, with a target network "
+        f"copied every {learner['target_every']:,} games. "
         f"The chance of a random action {exploring}."
     )
 
@@ -133,13 +154,19 @@ def _teachers(arms: list[Table]) -> str:
         - {0}
     )
     if shares:
-        text += f" A teacher played {listed((f'{100 * share:g}%' for share in shares), 'or')} of the training games, evenly spaced."
+        text += (
+            f" A teacher played {listed((f'{100 * share:g}%' for share in shares), 'or')} "
+            "of the training games, evenly spaced."
+        )
     if kinds := [
         kind
         for kind in dict.fromkeys(arm["essence"]["reliance"]["kind"] for arm in arms)
         if kind != "share"
     ]:
-        text += f" Reliance on teachers was {'also ' * bool(shares)}set by {listed((RULE_NAMES.get(kind, kind) for kind in kinds), 'or')}."
+        text += (
+            f" Reliance on teachers was {'also ' * bool(shares)}set by "
+            f"{listed((RULE_NAMES.get(kind, kind) for kind in kinds), 'or')}."
+        )
     teachers = {
         name: teacher
         for arm in reversed(arms)
@@ -172,19 +199,24 @@ def methods(manifest: Table) -> str:
     varied = _varied(arms)
     seeds = listed(map(str, sorted({len(arm["runs"]) for arm in arms})), "or")
     return (
-        f"Agents were trained with socialrl {manifest['versions']['socialrl']} for {first['games']:,} games "
-        f"in the {first['world']['kind']} world ({_pairs(first['world'])}), with {seeds} seeds per condition. "
+        f"Agents were trained with socialrl {manifest['versions']['socialrl']} "
+        f"for {first['games']:,} games "
+        f"in the {first['world']['kind']} world ({_pairs(first['world'])}), "
+        f"with {seeds} seeds per condition. "
         f"{_learner(first['learner'])}{_teachers(arms)} "
-        f"Every {test['every']:,} games the learner played {test['games']:,} test games alone and without learning"
+        f"Every {test['every']:,} games the learner played "
+        f"{test['games']:,} test games alone and without learning"
         + (f" ({_pairs(test['world'])})" if test["world"] else "")
         + (f", with {100 * test['explore']:g}% random actions" if test["explore"] else "")
         + f", and {test['final_games']:,} more at the end; the score was {arms[0]['score']}. "
         + (
-            f"These values are those of the first condition; the study also varied {listed(varied)}. "
+            "These values are those of the first condition; "
+            f"the study also varied {listed(varied)}. "
             if varied
             else ""
         )
-        + f"Conditions were compared on each seed's mean final score with two-sided {TEST_NAMES[how['test']]}, "
+        + "Conditions were compared on each seed's mean final score "
+        f"with two-sided {TEST_NAMES[how['test']]}, "
         f"with {how['adjust'].capitalize()} correction over all pairs of conditions"
         + (" within each combination of swept values." if arms[0]["cell"] else ".")
     )
@@ -198,14 +230,11 @@ def latex(cell: Cell) -> str:
         return "--" if math.isnan(value) else f"${number(value).replace(',', '{,}')}$"
 
     rows = [
-        rf"{escaped(str(name))} & {row['n']:.0f} & {maths(row['mean'])} & {maths(row['sd'])} & [{maths(row['low'])}, {maths(row['high'])}] \\"
+        rf"{escaped(str(name))} & {row['n']:.0f} & {maths(row['mean'])} & "
+        rf"{maths(row['sd'])} & [{maths(row['low'])}, {maths(row['high'])}] \\"
         for name, row in cell.summary.iterrows()
     ]
     caption = escaped(
         f"Final {cell.score_name}, over seeds{f' ({cell.title})' * bool(cell.title)}."
     )
-    return "\n".join([
-        r"\begin{table}  % needs \usepackage{booktabs}", r"\centering", rf"\caption{{{caption}}}",
-        r"\begin{tabular}{lrrrc}", r"\toprule", r"Condition & Seeds & $M$ & $SD$ & 95\% CI \\", r"\midrule",
-        *rows, r"\bottomrule", r"\end{tabular}", r"\end{table}",
-    ])  # fmt: skip
+    return LATEX_TABLE.replace("ROWS", "\n".join(rows), 1).replace("CAPTION", caption, 1)

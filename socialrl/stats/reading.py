@@ -89,7 +89,8 @@ def _numbers(column: pd.Series, separator: str, decimal: str | None, name: str) 
     if np.isinf(values).any():
         k = int(np.isinf(values).argmax())
         raise BadInput(
-            f"line {texts.index[k]}: {texts.iloc[k]!r} in {name!r} is not a finite number with {decimal!r} as its decimal mark."
+            f"line {texts.index[k]}: {texts.iloc[k]!r} in {name!r} is not a "
+            f"finite number with {decimal!r} as its decimal mark."
         )
     return values[codes]
 
@@ -145,7 +146,8 @@ def read_table(
         return _read(path, labels, value, decimal, encoding)
     except UnicodeError:
         raise BadInput(
-            f"{path}: this is not {encoding.removesuffix('-sig')} text. Save it as 'CSV UTF-8', or give --encoding (cp1252, utf-16, ...)."
+            f"{path}: this is not {encoding.removesuffix('-sig')} text. "
+            "Save it as 'CSV UTF-8', or give --encoding (cp1252, utf-16, ...)."
         ) from None
     except (BadInput, OSError, LookupError, csv.Error, pd.errors.ParserError) as error:
         raise BadInput(f"{path}: {getattr(error, 'strerror', None) or error}") from None

@@ -50,7 +50,8 @@ def _samples(
             if values.index.has_duplicates:
                 twice = values.index[values.index.duplicated()][0]
                 raise BadInput(
-                    f"{pair} {twice!r} occurs more than once in group {name!r}. To average such rows, make {pair!r} the unit too."
+                    f"{pair} {twice!r} occurs more than once in group {name!r}. "
+                    f"To average such rows, make {pair!r} the unit too."
                 )
         samples[str(name)] = values.astype(float)
     return samples

@@ -28,11 +28,13 @@ def locate(study: str | Path) -> Path:
         return bundled()[str(study)]
     if Path(study, "study.toml").is_file():
         raise BadInput(
-            f"{study} is a results folder. To go on with it: socialrl run {Path(study, 'study.toml')}"
+            f"{study} is a results folder. To go on with it: "
+            f"socialrl run {Path(study, 'study.toml')}"
         )
     nearby = [str(path) for path in Path(study).parent.glob("*.toml")]
     raise BadInput(
-        f"{study}: no such study file or bundled study. {suggest(str(study), [*bundled(), *nearby])}"
+        f"{study}: no such study file or bundled study. "
+        f"{suggest(str(study), [*bundled(), *nearby])}"
     )
 
 

@@ -126,11 +126,10 @@ def require_ours(folder: Path) -> None:
         raise BadInput(f"{folder} is a file. Choose a folder with --out.")
     if (folder / MANIFEST).exists():
         read_manifest(folder)
-    elif folder.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
-        if not any(folder.glob(f"runs/*/{RESULT}")):
-            raise BadInput(
-                f"{folder} holds other files and no results. Choose a new or empty folder with --out."
-            )
+    elif any(folder.glob("[!.]*")) and not any(folder.glob(f"runs/*/{RESULT}")):
+        raise BadInput(
+            f"{folder} holds other files and no results. Choose a new or empty folder with --out."
+        )
 
 
 def _holds_work(run: Path) -> bool:

@@ -62,7 +62,8 @@ def run_in_workers(jobs: list[Job], workers: int, progress: Progress) -> None:
                 progress.end(running.pop(future))
     except BrokenProcessPool:
         raise Unfinished(
-            "A worker died, perhaps for lack of memory. The same command goes on from the last checkpoints."
+            "A worker died, perhaps for lack of memory. "
+            "The same command goes on from the last checkpoints."
         ) from None
     finally:
         ours.close()

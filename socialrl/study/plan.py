@@ -137,11 +137,13 @@ def _without(table: Table, shared: Table) -> Table:
 def _check_label(label: str, where: str) -> str:
     if not label or label != label.strip() or not label.isprintable() or len(label) > 200:
         raise BadInput(
-            f"{where}: {label[:200]!r} should be one line of up to 200 characters, with no space at its ends."
+            f"{where}: {label[:200]!r} should be one line of up to "
+            "200 characters, with no space at its ends."
         )
     if is_formula(label):
         raise BadInput(
-            f"{where}: a spreadsheet would read {label!r} as a formula. Start it with a letter or digit."
+            f"{where}: a spreadsheet would read {label!r} as a formula. "
+            "Start it with a letter or digit."
         )
     return label
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from socialrl.errors import BadInput
 from socialrl.learners import DqnSettings
+from socialrl.storage import Arrays
 from socialrl.study.folder import entries, read_manifest, state
 from socialrl.study.stored import StoredRun, finished_entries, pick
 
@@ -40,7 +41,6 @@ class Results:
             dtype=dict.fromkeys(text, str),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
 
     @cached_property
@@ -106,7 +106,7 @@ class Results:
         """A row for each turn of final test games: what the learner saw, valued, did and held."""
         run = self.stored(condition, seed, cell)
         spaces, policy = run.parts.spaces, run.load(trained)
-        labels, numbers, memory = [], [], {}
+        labels, numbers, memory = [], [], Arrays()
         for number in range(games) if isinstance(games, int) else games:
             replayed = run.replay(number, trained)
             game, outcome = replayed.game, spaces.outcomes[replayed.outcome - 1]

@@ -72,7 +72,8 @@ def pick(found: list[Entry], condition: str | None, seed: int | None) -> Entry:
         if seed in (None, entry.seed):
             return entry
     raise BadInput(
-        f"{own[0].arm['condition']!r} has no finished run with seed {seed}; it has {[e.seed for e in own]}."
+        f"{own[0].arm['condition']!r} has no finished run with "
+        f"seed {seed}; it has {[e.seed for e in own]}."
     )
 
 

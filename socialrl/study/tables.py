@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from socialrl.errors import BadInput
 from socialrl.settings import Table
 from socialrl.stats.tests import COLUMNS, compare_samples
 from socialrl.storage import Arrays, load_arrays, replacing, write
@@ -45,7 +46,22 @@ def _with_jumpstart(rows: list[Table]) -> None:
             row["jumpstart"] = row["early_reward"] - float(np.mean(baseline))
 
 
+def _refuse_loss(folder: Path) -> None:
+    """Tables may be all that is left of a run, if its folder was deleted or not copied."""
+    if not (folder / "runs.csv").exists():
+        return
+    with (folder / "runs.csv").open(encoding="utf-8", errors="replace", newline="") as file:
+        listed = [row["run"] for row in csv.DictReader(file) if row.get("status") == "finished"]
+    for run in listed:
+        if state(folder / "runs" / run) in ("waiting", "started"):
+            raise BadInput(
+                f"{folder / 'runs' / run} has lost its result, so the tables are left as they are. "
+                f"To redo it: socialrl run {folder / 'study.toml'}"
+            )
+
+
 def write_tables(folder: Path) -> None:
+    _refuse_loss(folder)
     manifest = read_manifest(folder)
     cells: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
     for entry in entries(manifest):

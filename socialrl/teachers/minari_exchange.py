@@ -7,7 +7,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from socialrl import GYMNASIUM_IDS, plugins
+from socialrl import plugins
+from socialrl.envs import GYMNASIUM_IDS
 from socialrl.envs.external import GymnasiumSettings, as_features
 from socialrl.errors import BadInput
 from socialrl.teachers.demonstrations import NO_SEED, Demonstrations, Game
@@ -27,7 +28,7 @@ def _minari() -> Any:
 def _observations(space: Any, seen: np.ndarray) -> np.ndarray:
     if not isinstance(space, gymnasium.spaces.Box | gymnasium.spaces.Discrete):
         raise BadInput(f"Only Box and Discrete observations pass to and from Minari, not {space}.")
-    return seen.reshape(len(seen), *space.shape).astype(space.dtype)
+    return seen.reshape(len(seen), *space.shape or ()).astype(space.dtype)
 
 
 def export_dataset(recorded: Demonstrations, dataset_id: str) -> None:
@@ -89,7 +90,8 @@ def import_dataset(dataset_id: str) -> Demonstrations:
         )
         if seen.shape[1] != len(world.spaces().features):
             raise BadInput(
-                f"{dataset_id} does not hold {spec.id}'s features. Collect it with observation='features'."
+                f"{dataset_id} does not hold {spec.id}'s features. "
+                "Collect it with observation='features'."
             )
         seed = detail.get("seed")
         seed = NO_SEED if seed is None or seed >= 2**63 else int(seed)

@@ -60,7 +60,9 @@ def play_game(cast: Cast, player: int, epsilon: float, result: Result, taught: n
     for t in range(len(log.turns)):
         turn, seen = log.turns[t], log.seen[t]
         now.turn, now.exploring = t, epsilon > 0 and dice.random() < epsilon
-        learner.policy.evaluate(seen, log.q[t])
+        # Whoever may act later in this game sees every turn of it.
+        if player <= LEARNER:
+            learner.policy.evaluate(seen, log.q[t])
         if player != LEARNER:
             teachers.watch(seen)
 

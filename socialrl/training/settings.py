@@ -163,7 +163,8 @@ def _changed(world: WorldSettings, changes: Table, base: Path, where: str) -> Wo
     before, after = world.spaces(), changed.spaces()
     if (before.features, before.actions) != (after.features, after.actions):
         raise BadInput(
-            f"{where}: {changes} changes what the learner sees or can do, so it could not play both."
+            f"{where}: {changes} changes what the learner sees or can do, "
+            "so it could not play both."
         )
     return changed
 

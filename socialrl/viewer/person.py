@@ -53,7 +53,10 @@ def play(
             if not keyboard.painter.turn_based:
                 keyboard.wait("Ready?")
             while outcome == PLAYING:
-                keyboard.heading = f"game {len(recorded.games) + 1}   ·   turn {len(actions)}   ·   reward {sum(rewards):g}"
+                keyboard.heading = (
+                    f"game {len(recorded.games) + 1}   ·   turn "
+                    f"{len(actions)}   ·   reward {sum(rewards):g}"
+                )
                 actions.append(keyboard.action())
                 reward, outcome, terminal = world.step(actions[-1])
                 rewards.append(reward)

@@ -25,7 +25,8 @@ from socialrl.viewer.panels import (
 )
 
 KEYS = (
-    "space pause    ← → step    ↑ ↓ speed    N / P next, previous game    [ ] earlier, later in training"
+    "space pause    ← → step    ↑ ↓ speed    N / P next, "
+    "previous game    [ ] earlier, later in training"
     "    O find an outcome    H help on, off    R restart    Q quit"
 )
 MAX_PANELS = 8  # Unless conditions are named.
@@ -78,7 +79,7 @@ class Playback:
         raise BadInput("No condition of this study has a teacher that can play test games.")
 
     def seek(self, direction: int) -> bool:
-        """Go to the next or previous game; with an outcome, one that ended so in the first panel."""
+        """Go to the next or previous game; with an outcome, one that ends so in panel 1."""
         if self.outcome is None:
             self.game = self.game + 1 if direction > 0 else max(0, self.game - 1)
         else:

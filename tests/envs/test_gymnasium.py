@@ -8,11 +8,12 @@ from gymnasium.utils.env_checker import check_env
 from support import contents
 
 import socialrl
+from socialrl.envs import GYMNASIUM_IDS
 from socialrl.envs.external import GymnasiumSettings
 from socialrl.errors import BadInput
 
 
-@pytest.mark.parametrize("name", socialrl.GYMNASIUM_IDS.values())
+@pytest.mark.parametrize("name", GYMNASIUM_IDS.values())
 @pytest.mark.parametrize("observation", ["inputs", "features"])
 def test_check_env_passes_without_warnings(name, observation):
     with warnings.catch_warnings(action="error"):
@@ -26,7 +27,7 @@ def test_check_env_passes_without_warnings(name, observation):
             env.reset()
 
 
-@pytest.mark.parametrize("name", socialrl.GYMNASIUM_IDS.values())
+@pytest.mark.parametrize("name", GYMNASIUM_IDS.values())
 def test_an_observation_is_the_users_to_keep_and_frames_follow_the_game(name):
     env = gymnasium.make(name, render_mode="rgb_array")
     first, _ = env.reset(seed=1)
@@ -50,7 +51,7 @@ def test_settings_are_keyword_arguments():
     assert pygame.display.get_surface().get_size() == (480, 480)
     env.close()
     with pytest.raises(BadInput, match="Did you mean 'sight'"):
-        gymnasium.make("socialrl/Bushes-v0", site=2)
+        gymnasium.make("socialrl/Bushes-v0", sigth=2)
 
 
 def test_other_observation_spaces_become_features():

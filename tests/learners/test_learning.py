@@ -79,7 +79,6 @@ def test_a_q_learning_step_by_hand():
     learner, log, q = parts.learner, GameLog.new(parts.spaces, 0), np.zeros(2, np.float32)
     learner.policy.table[:] = 0.5, 2.5  # Four tiles each: Q is 2 and 10 everywhere.
     log.seen[1], log.turns[0].reward = 2, 1
-    learner.policy.evaluate(log.seen[0], q)
     learner.learn_turn(log)
     learner.policy.evaluate(log.seen[0], q)
     assert q == pytest.approx([2 + 0.2 * (1 + 0.9 * 10 - 2), 10])

@@ -100,11 +100,16 @@ def test_a_browser_shows_every_picture_and_nothing_overflows(tiny, tmp_path):
     probe = """<script>onload = () => document.title = JSON.stringify([
         [...document.images].filter(image => image.naturalWidth && image.clientHeight > 50).length,
         document.documentElement.scrollWidth <= innerWidth,
-        document.querySelector(".finding").getBoundingClientRect().bottom < innerHeight])</script>"""
+        document.querySelector(".finding").getBoundingClientRect().bottom < innerHeight
+    ])</script>"""
     (page := tmp_path / "page.html").write_text(
         (tiny.folder / "report.html").read_text("utf-8") + probe, "utf-8"
     )
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom --window-size=800,700"
+    flags = (
+        "--headless --disable-gpu --disable-quic --no-first-run "
+        "--disable-background-networking --disable-component-update "
+        "--disable-sync --dump-dom --window-size=800,700"
+    )
     root = ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     done = subprocess.run(
         [BROWSER, *flags.split(), *root, f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()],

@@ -79,8 +79,10 @@ def test_kills_at_random_moments_change_nothing_and_leave_no_worker(
         )
         until(
             lambda began=began: (
-                out.exists()
-                and any(path.stat().st_mtime > began for path in out.glob("runs/*/weights-*"))
+                (
+                    out.exists()
+                    and any(path.stat().st_mtime > began for path in out.glob("runs/*/weights-*"))
+                )
                 or any(path.stat().st_mtime > began for path in out.glob("runs/*/progress"))
             )
         )

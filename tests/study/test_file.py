@@ -137,11 +137,20 @@ def test_each_bundled_study_plans_and_survives_resolving(name):
     assert survives_resolving(plan(name))
 
 
-overrides = st.sampled_from([
-    {}, {"games": 7}, {"seeds": [3]}, {"world": {"kind": "cartpole"}}, {"world": {"kind": "platformer"}},
-    {"learner": {"kind": "q-learning"}}, {"reliance": {"kind": "drop"}}, {"reliance": {"share": 0.5}},
-    {"learner": {"explore": {"games": 5}}}, {"teachers": {"a": {"kind": "random"}}, "reliance": {"share": 1}},
-])  # fmt: skip
+overrides = st.sampled_from(
+    [
+        {},
+        {"games": 7},
+        {"seeds": [3]},
+        {"world": {"kind": "cartpole"}},
+        {"world": {"kind": "platformer"}},
+        {"learner": {"kind": "q-learning"}},
+        {"reliance": {"kind": "drop"}},
+        {"reliance": {"share": 0.5}},
+        {"learner": {"explore": {"games": 5}}},
+        {"teachers": {"a": {"kind": "random"}}, "reliance": {"share": 1}},
+    ]
+)
 
 
 @given(

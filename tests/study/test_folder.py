@@ -178,6 +178,13 @@ def test_swept_keys_become_columns_with_a_family_of_tests_each(tmp_path):
     )
 
 
+def test_a_report_never_empties_the_tables_of_a_folder_whose_runs_are_gone(tiny, folder):
+    shutil.rmtree(folder / "runs")
+    with pytest.raises(BadInput, match="left as they are"):
+        socialrl.report(folder)
+    assert socialrl.load(folder).final.equals(tiny.final)
+
+
 def test_nothing_stored_is_a_pickle(tiny):
     kinds = {path.suffix for path in tiny.folder.rglob("*.*") if not path.name.startswith(".")}
     assert kinds == {

@@ -11,14 +11,13 @@ import socialrl
 from socialrl.drawing import base
 from socialrl.drawing.window import Window
 from socialrl.errors import BadInput
+from socialrl.study.folder import prepare
+from socialrl.study.plan import plan
 from socialrl.teachers import Demonstrations
 from socialrl.viewer import panels
 
-HEADLESS = {
-    key: value
-    for key, value in os.environ.items()
-    if key not in ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY")
-}
+SCREENS = ("SDL_VIDEODRIVER", "DISPLAY", "WAYLAND_DISPLAY")
+HEADLESS = {key: value for key, value in os.environ.items() if key not in SCREENS}
 
 
 @pytest.fixture
@@ -66,7 +65,7 @@ def test_keys_pause_step_and_move_between_games_and_snapshots(tiny, drive):
         pygame.K_LEFTBRACKET,
         pygame.K_UP,
         pygame.K_SPACE,
-        *[None] * 4,
+        *[None] * 6,
     ]
     frames = drive(*keys)
     socialrl.watch(tiny.folder, expert=True)
@@ -180,13 +179,13 @@ def test_play_keeps_every_finished_game_and_the_file_teaches(tmp_path, drive, en
             [0, 4, 2]
         ] * total
     for teacher in ({"kind": "recorded"}, {"kind": "prior", "model": "gaussian"}):
-        parts = assemble(
-            {
-                "world": world,
-                "teachers": {"me": teacher | {"file": str(path)}},
-                "reliance": {"share": 1},
-            }
-        )
+        table = {
+            "world": world,
+            "teachers": {"me": teacher | {"file": str(path)}},
+            "reliance": {"share": 1},
+        }
+        prepare(plan(table), out := tmp_path / teacher["kind"])
+        parts = assemble(table, out)
         member, dice = parts.members[0], parts.cast().dice
         member.teacher.begin(0, dice)
         assert member.teacher.advise(Demonstrations.load(path).games[0].seen[0], dice)[0] == 0

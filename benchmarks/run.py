@@ -1,0 +1,111 @@
+"""The tables of docs/performance.md: python benchmarks/run.py [peer] [sizes] [rules]
+
+Each time is one whole run on one core, with its tests and saving, after a warm-up that compiles.
+The peer needs `pip install jax optax`.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from socialrl.storage import load_arrays
+from socialrl.study.jobs import Job, perform
+from socialrl.study.plan import plan
+
+HERE = Path(__file__).parent
+GAMES = 200_000
+SIZES = {
+    "16 units": {"learner.hidden": 16},
+    "32 units": {},
+    "50 units": {"learner.hidden": 50},
+    "128 units": {"learner.hidden": 128},
+    "400 units": {"learner.hidden": 400},
+    "batch 8": {"learner.batch": 8},
+    "batch 256": {"learner.batch": 256},
+    "whole-game replay": {"learner.window": "game"},
+    "30x30 grid, sight 10, 12 bushes": {"world.size": 30, "world.sight": 10, "world.bushes": 12},
+}
+
+
+def timed(folder: Path, games: int, changes: dict[str, Any]) -> tuple[float, float]:
+    """Seconds and final score. Tests keep their proportion to the games."""
+    tests = {"test.every": min(games, 1000), "test.games": max(1, min(games, 1000) * 9 // 10)}
+    tests["test.final_games"] = max(1, games // 200)
+    study = plan(HERE / "peer.toml", changes | tests | {"games": games, "seeds": [games % GAMES]})
+    for run in (*study.experts, *study.runs):
+        began = time.perf_counter()
+        perform(Job.of(run, folder))
+    return time.perf_counter() - began, load_arrays(folder / run.path / "result.safetensors")[1][
+        "measures"
+    ]["score"]
+
+
+def per_game(folder: Path, changes: dict[str, Any], seconds: float = 2) -> float:
+    """Microseconds for a game, its update and its share of the tests."""
+    timed(folder, 2, changes)
+    games = 50
+    while (taken := timed(folder, games, changes)[0]) < seconds / 2:
+        games = int(games * min(10, seconds / taken))
+    return 1e6 * taken / games
+
+
+def peer(folder: Path) -> None:
+    command = [os.environ.get("JAX_PYTHON", sys.executable), HERE / "jax_peer.py", str(GAMES)]
+    theirs, score = map(float, subprocess.check_output(command, text=True).split())
+    timed(folder, 2, {})
+    ours, our_score = timed(folder, GAMES, {})
+    torch = per_game(folder, {"learner.engine": "torch"}, 8) * GAMES / 1e6
+    print(
+        "| one run of 200,000 games | seconds | speed against "
+        "JAX | last test |\n| --- | --- | --- | --- |"
+    )
+    print(f"| compiled engine | {ours:.1f} | {theirs / ours:.2f}x | {our_score:.1f} |")
+    print(f"| JAX peer | {theirs:.1f} | 1x | {score:.1f} |")
+    print(f"| torch engine (extrapolated) | {torch:.0f} | {theirs / torch:.2f}x | |\n")
+
+
+def sizes(folder: Path) -> None:
+    print("| microseconds a game | compiled | torch | lead |\n| --- | --- | --- | --- |")
+    for name, changes in SIZES.items():
+        ours, torch = (
+            per_game(folder, changes | {"learner.engine": engine})
+            for engine in ("compiled", "torch")
+        )
+        print(f"| {name} | {ours:,.0f} | {torch:,.0f} | {torch / ours:.1f}x |", flush=True)
+    print()
+
+
+def rules(folder: Path) -> None:
+    expert = {"teachers.expert": {"kind": "pretrained", "games": 20_000}}
+    cases = {"25% share": expert | {"reliance.share": 0.25}}
+    cases |= {
+        kind: expert | {"reliance.kind": kind}
+        for kind in ("fading", "adaptive", "drop", "hat", "chat", "dagger")
+    }
+    for games in (20, 500):
+        for model in ("network", "gaussian", "tree"):
+            prior = {"kind": "prior", "demonstrator": "expert", "model": model, "games": games}
+            cases[f"drop, {model} prior, {games} games"] = expert | {
+                "reliance.kind": "drop",
+                "teachers.prior": prior,
+            }
+    cases["requests, tree prior"] = cases["drop, tree prior, 20 games"] | {
+        "reliance.kind": "requests",
+        "reliance.demonstrator": "expert",
+    }
+    print("| 20,000 games, fitting included | seconds |\n| --- | --- |")
+    for name, changes in cases.items():
+        timed(folder, 2, changes)
+        print(f"| {name} | {timed(folder, 20_000, changes)[0]:.1f} |", flush=True)
+
+
+if __name__ == "__main__":
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    with tempfile.TemporaryDirectory() as scratch:
+        for table in sys.argv[1:] or ["peer"]:
+            {"peer": peer, "sizes": sizes, "rules": rules}[table](Path(scratch))
