@@ -1,6 +1,6 @@
 """A study's tables, cut into its sweep cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ class Cell:
     curves: pd.DataFrame
     comparisons: pd.DataFrame
     measures: pd.DataFrame
+    _lines: dict[str, dict[str, pd.DataFrame]] = field(default_factory=dict, init=False)
 
     @property
     def title(self) -> str:
@@ -41,6 +42,17 @@ class Cell:
             "condition"
         )
         return rows.loc[[arm["condition"] for arm in self.arms if arm["condition"] in rows.index]]
+
+    def lines(self, column: str) -> dict[str, pd.DataFrame]:
+        """For each condition, the mean and standard error over seeds at each test."""
+        if column not in self._lines:
+            table = self.curves.groupby(["condition", "games"], sort=False)[column].agg(
+                ["mean", "sem"]
+            )
+            self._lines[column] = {
+                name: table.loc[name] for name in table.index.unique("condition")
+            }
+        return self._lines[column]
 
     def tests(self, level: str) -> pd.DataFrame:
         return self.comparisons[self.comparisons["level"] == level]

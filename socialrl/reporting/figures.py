@@ -55,20 +55,31 @@ def _short(label: str, width: int = 32) -> str:
     return "\n".join(textwrap.wrap(label, width, max_lines=2, placeholder="…"))
 
 
-def _over_training(axes: Axes, cell: Cell, styles: Styles, column: str) -> None:
-    for k, (name, rows) in enumerate(cell.curves.groupby("condition", sort=False)):
-        line = rows.groupby("games")[column].agg(["mean", "sem"])
-        style, gap = styles[str(name)], max(1, len(line) // 6)
+def _over_training(
+    axes: Axes, cell: Cell, styles: Styles, column: str, only: str | None = None
+) -> None:
+    """With `only`, that condition stands out and the others are grey."""
+    for k, (name, line) in enumerate(cell.lines(column).items()):
+        games, mean, error = line.index.to_numpy(), line["mean"].to_numpy(), line["sem"].to_numpy()
+        if only not in (None, name):
+            axes.plot(games, mean, color="#cccccc", linewidth=0.6, zorder=0)
+            continue
+        style, gap = styles[name], max(1, len(line) // 6)
         axes.plot(
-            line["mean"],
+            games,
+            mean,
             **style,
             linewidth=1.3,
             markersize=4,
             markevery=(k * gap // len(styles), gap),
         )
-        low, high = line["mean"] - line["sem"], line["mean"] + line["sem"]
-        axes.fill_between(line.index, low, high, color=style["color"], alpha=0.18, linewidth=0)
-    axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5, integer=True))
+        if only or len(styles) <= len(COLOURS):
+            axes.fill_between(
+                games, mean - error, mean + error, color=style["color"], alpha=0.18, linewidth=0
+            )
+    axes.xaxis.set(
+        major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator("auto", integer=True)
+    )
     axes.set_xlim(left=0)
     if not column.endswith("score"):
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -152,12 +163,22 @@ def _figures(cells: list[Cell], styles: Styles) -> Iterator[tuple[str, str, Figu
     def each(draw: Callable[..., None], among: list[Cell] = cells, **more: str) -> list[Panel]:
         return [(cell.title, partial(draw, cell=cell, styles=styles, **more)) for cell in among]
 
+    def curves(column: str, label: str) -> Figure:
+        if len(cells) > 1 or not len(COLOURS) < len(styles) <= 2 * MAX_PANELS:
+            return _figure(each(_over_training, column=column), (games, label), styles)
+        # So many lines would tangle, so each condition gets a panel.
+        panels: list[Panel] = [
+            (name, partial(_over_training, cell=cells[0], styles=styles, column=column, only=name))
+            for name in styles
+        ]
+        return _figure(panels, (games, label), {}, height=1.6, columns=4)
+
     score, games = cells[0].score_name, "training games"
     band = "Lines are means over seeds; bands are one standard error."
     yield (
         "learning-curves",
         f"The learner alone, on test games. {band}",
-        _figure(each(_over_training, column="score"), (games, score), styles),
+        curves("score", score),
     )
     yield (
         "final-scores",
@@ -190,25 +211,20 @@ def _figures(cells: list[Cell], styles: Styles) -> Iterator[tuple[str, str, Figu
     ]
     yield (
         "outcomes",
-        f"How test games ended. {band}",
+        "How test games ended, as means over seeds.",
         _figure(endings, (games, "share of games"), styles, columns=min(4, len(outcomes))),
     )
     if any(cell.has_dynamic_help for cell in cells):
         yield (
             "training-scores",
             f"Training games, with the teachers' help and exploration. {band}",
-            _figure(each(_over_training, column="training_score"), (games, score), styles),
+            curves("training_score", score),
         )
     if any(cell.curves["reliance"].any() for cell in cells):
         yield (
             "reliance",
             f"The share of training turns that a teacher played. {band}",
-            _figure(
-                each(_over_training, column="reliance"),
-                (games, "teacher's turns"),
-                styles,
-                height=2.4 * (len(cells) == 1),
-            ),
+            curves("reliance", "teacher's turns"),
         )
 
 

@@ -51,11 +51,16 @@ def test_labels_stay_text_in_files_terminal_and_page(awkward):
 
 def test_labels_stay_text_in_figures(awkward):
     with rc_context(figures.STYLE):
-        _, _, figure = next(figures._figures(cells_of(awkward[0]), figures.styles_for(LABELS)))
-    texts = figure.legends[0].get_texts()
-    assert [text.get_text() for text in texts] == LABELS and not any(
-        text.get_parse_math() for text in texts
-    )
+        drawn = {
+            name: figure
+            for name, _, figure in figures._figures(
+                cells_of(awkward[0]), figures.styles_for(LABELS)
+            )
+        }
+    titles = [axes.title for axes in drawn["learning-curves"].axes]
+    for texts in (titles, drawn["outcomes"].legends[0].get_texts()):
+        assert [text.get_text() for text in texts] == LABELS
+        assert not any(text.get_parse_math() for text in texts)
 
 
 def test_twenty_conditions_differ_even_without_colour():

@@ -22,7 +22,7 @@ HEADLESS = {key: value for key, value in os.environ.items() if key not in SCREEN
 
 @pytest.fixture
 def drive(monkeypatch):
-    """Post one event after each frame, then close the window. Gives each frame's text and pixels."""
+    """Post one event after each frame, then quit. Gives each frame's text and pixels."""
 
     def start(*script):
         frames, texts, events, rendered = [], [], iter(script), base._rendered
