@@ -1,5 +1,6 @@
 """Reliance rules: who plays this game, or this turn."""
 
+from socialrl.reliance.adaptive import AdaptiveSettings
 from socialrl.reliance.base import TURN_BY_TURN, Rule, RuleSettings
 from socialrl.reliance.dagger import DaggerSettings
 from socialrl.reliance.drop import DropSettings
@@ -15,6 +16,7 @@ RULES = {
     "chat": ChatSettings,
     "dagger": DaggerSettings,
     "requests": RequestSettings,
+    "adaptive": AdaptiveSettings,
 }
 
 __all__ = ["RULES", "TURN_BY_TURN", "Rule", "RuleSettings"]

@@ -97,6 +97,7 @@ def summarise(table: pd.DataFrame, by: str, value: str, unit: str | None = None)
     samples = _samples(table, by, value, unit, None)
     rows = [(name, len(values), values.mean(), values.std()) for name, values in samples.items()]
     summary = pd.DataFrame(rows, columns=[by, "n", "mean", "sd"])
+    summary = summary.astype({"n": int, "mean": float, "sd": float})  # There may be no rows.
     summary["se"] = summary["sd"] / np.sqrt(summary["n"])
     margin = special.stdtrit(summary["n"] - 1.0, 0.975) * summary["se"]
     return summary.assign(low=summary["mean"] - margin, high=summary["mean"] + margin)

@@ -102,7 +102,12 @@ class Study:
         tables: dict[str, list[Table]] = {}
         for arm in self.arms:
             tables.setdefault(arm.condition, []).append({"seeds": arm.seeds} | arm.settings.dump())
-        conditions = {name: _common(cells) for name, cells in tables.items()}
+        # What differs between cells stays as written: a variant may leave it alone.
+        written = self.source.model_dump(include=set(Condition.model_fields), exclude_unset=True)
+        conditions = {
+            name: merge(written, self.source.conditions.get(name, {}), _common(cells))
+            for name, cells in tables.items()
+        }
         shared = _common(list(conditions.values()))
         table = {"description": self.source.description} | shared
         table["conditions"] = {name: _without(own, shared) for name, own in conditions.items()}
@@ -122,7 +127,7 @@ def _common(tables: list[Table]) -> Table:
         if len(values) == len(tables) and all(other == value for other in values):
             shared[key] = value
         elif len(values) == len(tables) and all(isinstance(other, dict) for other in values):
-            shared[key] = _common(values)
+            shared |= {key: inner} if (inner := _common(values)) else {}
     return shared
 
 

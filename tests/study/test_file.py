@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 import tomli_w
-from hypothesis import given
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from support import TINY, cli, study_file
 
@@ -141,6 +141,7 @@ overrides = st.sampled_from(
     [
         {},
         {"games": 7},
+        {"games": 8, "world": {"turns": 5}, "learner": {"discount": 0.5}},
         {"seeds": [3]},
         {"world": {"kind": "cartpole"}},
         {"world": {"kind": "platformer"}},
@@ -163,8 +164,17 @@ overrides = st.sampled_from(
             {"learner.kind": ["lstm-dqn", "q-learning"]},
         ]
     ),
+    overrides,
+    st.lists(overrides, max_size=2),
 )
-def test_the_resolved_file_asks_for_the_same_runs(conditions, sweep):
-    assert survives_resolving(
-        plan({"conditions": dict(zip("abc", conditions, strict=False)), "sweep": sweep})
-    )
+@settings(max_examples=400)
+def test_the_resolved_file_asks_for_the_same_runs(conditions, sweep, top, variants):
+    named = {
+        "conditions": dict(zip("abc", conditions, strict=False)),
+        "variants": dict(zip("xy", variants, strict=False)),
+    }
+    try:
+        study = plan(top | named | {"sweep": sweep})
+    except BadInput:
+        reject()
+    assert survives_resolving(study)
