@@ -249,6 +249,7 @@ def from_minari(dataset_id: str, file: Path) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(arguments, prog_name="socialrl")
     except (BadInput, Unfinished, OSError) as error:

@@ -5,14 +5,17 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from socialrl.errors import BadInput, suggest
+from socialrl.stats.tidy import MAX_GROUPS
 
 SEPARATORS = ",;\t| "
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-"}
+SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average"}
 HEAD_LINES = 100
 
 
@@ -98,7 +101,24 @@ def _numbers(column: pd.Series, separator: str, decimal: str | None, name: str) 
 def _labels(column: pd.Series) -> pd.Categorical:
     """Text stays text: NA, 007 and 0.10 are labels. Only an empty cell is missing."""
     codes, distinct = pd.factorize(column)
-    return pd.Categorical([text.strip() or None for text in distinct.tolist()]).take(codes)
+    texts = [normalize("NFC", text.strip()) or None for text in distinct.tolist()]
+    return pd.Categorical(texts).take(codes)
+
+
+def _require_no_stray_row(groups: pd.Series) -> None:
+    """A lone row that is a total, or a slip for another label, would pass for one more group."""
+    counts = groups.value_counts()
+    if len(counts) > MAX_GROUPS:
+        return
+    bare = {label: _plain(normalize("NFKC", label)).rstrip(".:") for label in counts.index}
+    for label in counts.index[counts == 1]:
+        twins = [other for other in counts.index[counts > 1] if bare[other] == bare[label]]
+        if twins or bare[label] in SUMMARIES:
+            guess = f"a slip for {twins[0]!r}" if twins else "a summary of the others"
+            raise BadInput(
+                f"line {(groups == label).idxmax()}: the only row of {label!r} looks like "
+                f"{guess}. Correct or delete it."
+            )
 
 
 def _read(
@@ -127,7 +147,8 @@ def _read(
                 f"A value that holds {separator!r} needs quotes around it."
             )
         positions = {name: position + 1 for name, position in positions.items()}
-    table = pd.DataFrame({name: _labels(cells[positions[name]]) for name in labels})
+    table = pd.DataFrame({name: _labels(cells[positions[name]]) for name in labels}, cells.index)
+    _require_no_stray_row(table[labels[0]])
     table[value] = _numbers(cells[positions[value]], separator, decimal, value)
     return table
 
@@ -139,7 +160,7 @@ def read_table(
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> pd.DataFrame:
-    """The `labels` columns as text and the `value` column as numbers, under the names given."""
+    """The `labels` columns (groups first) as text and `value` as numbers, under those names."""
     if decimal not in (None, ".", ","):
         raise BadInput(f"The decimal mark should be '.' or ',', not {decimal!r}.")
     try:

@@ -54,6 +54,8 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, text):
         (CLEAN.replace("mean score", "mean scores"), "Did you mean 'mean scores'"),
         ("group,mean score,group\na,1,b", "2 columns are named"),
         (CLEAN.encode("utf-16"), "--encoding"),
+        (CLEAN + "Total,1012.375\n", "line 8: .* a summary"),
+        (CLEAN.replace("b,-6", "B,-6"), "line 6: .* a slip for 'b'"),
         ("", "empty"),
         ("group,mean score\n", "at least two groups"),
     ],
@@ -61,6 +63,11 @@ def test_a_table_as_people_save_it_gives_the_clean_result(tmp_path, text):
 def test_what_is_ambiguous_or_wrong_is_named(tmp_path, text, message):
     with pytest.raises(BadInput, match=message):
         compared(tmp_path, text)
+
+
+def test_an_accent_is_one_label_however_it_is_stored(tmp_path):
+    text = CLEAN.replace("a,", "e\N{COMBINING ACUTE ACCENT},", 1).replace("a,", "é,")
+    assert compared(tmp_path, text)[["a", "n_a"]].values.tolist() == [["é", 3]]
 
 
 def test_options_settle_the_doubt(tmp_path):
