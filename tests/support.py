@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import tomli_w
@@ -17,6 +18,7 @@ from socialrl.training.loop import RULE_DECIDES, Session, play
 from socialrl.training.settings import parse
 
 ROOT = Path(__file__).parent.parent
+SCRATCH = TemporaryDirectory()
 SOCIALRL = [sys.executable, "-m", "socialrl"]
 TINY = {
     "seeds": 3,
@@ -41,7 +43,8 @@ def study_file(folder, *tables):
     return path
 
 
-def assemble(table, folder=Path(), seed=0):
+def assemble(table, folder=None, seed=0):
+    folder = folder or Path(SCRATCH.name)
     return Assembly(replace(parse(table, folder), seed=seed), folder)
 
 

@@ -129,10 +129,8 @@ def _figure(
     columns: int = 0,
 ) -> Figure:
     columns = columns or (len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3)
-    rows, legend_columns = (
-        math.ceil(len(panels) / columns),
-        min(len(legend), 5 if max(map(len, legend), default=0) < 15 else 3),
-    )
+    rows, letters = math.ceil(len(panels) / columns), min(32, max(map(len, legend), default=0))
+    legend_columns = min(len(legend), 100 // (letters + 7))
     legend_height = 0.25 * math.ceil(len(legend) / legend_columns) if legend else 0
     tall = rows * (height or (3.3 if len(panels) == 1 else 2.0)) + legend_height + 0.4
     figure = Figure((7.2, tall), layout="constrained")
@@ -154,7 +152,8 @@ def _figure(
             loc="outside upper center",
             ncols=legend_columns,
             frameon=False,
-            handlelength=3,
+            handlelength=2.2,
+            columnspacing=1,
         )
     return figure
 

@@ -50,8 +50,10 @@ def _measures_table(cell: Cell) -> pd.DataFrame:
     columns = {}
     for measure in list(MEASURE_NAMES)[1:]:
         rows, digits = cell.summary_of(measure), 2 if measure == "converged_reliance" else 1
+        # The baseline's own jumpstart is zero but for rounding.
         texts = [
-            number(row.mean, digits) + f" ± {number(row.sd, digits)}" * int(row.n > 1)
+            number(round(row.mean, 9) + 0.0, digits)
+            + f" ± {number(row.sd, digits)}" * int(row.n > 1)
             for row in rows.itertuples()
         ]
         columns[MEASURE_NAMES[measure]] = pd.Series(texts, rows.index, object)

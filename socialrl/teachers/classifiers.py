@@ -52,12 +52,18 @@ class NetworkPrior(NamedTuple):
         pairs = [(layer.weight.detach().numpy(), layer.bias.detach().numpy()) for layer in layers]
         scaled = pairs[0][0] * scale  # The first layer takes over the standardising.
         pairs[0] = scaled, pairs[0][1] - scaled @ centre
-        weights, row = matrix(sum(sizes[:-1]) + 3, padded(max(sizes[1:]))), 0
+        weights, row = np.zeros((sum(sizes[:-1]) + 3, padded(max(sizes[1:])))), 0
         for weight, bias in pairs:
             block = np.vstack([weight.T, bias])
             weights[row : row + len(block), : len(bias)] = block
             row += len(block)
-        return cls(np.array(sizes, np.int64), weights, matrix(4, padded(max(sizes))))
+        return cls.of(np.array(sizes, np.int64), weights)
+
+    @classmethod
+    def of(cls, sizes: np.ndarray, weights: np.ndarray) -> "NetworkPrior":
+        aligned = matrix(*weights.shape)
+        aligned[:] = weights
+        return cls(sizes, aligned, matrix(4, padded(sizes.max())))
 
     @kernel
     def advise(self, seen: np.ndarray, dice: Dice) -> tuple[int, float]:

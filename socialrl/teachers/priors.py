@@ -1,13 +1,16 @@
 """A prior: a model fitted to demonstrations, from a file or from another teacher."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+from filelock import FileLock
 from pydantic import Field, model_validator
 
+from socialrl.errors import Damaged
 from socialrl.settings import Settings
-from socialrl.storage import digest
+from socialrl.storage import digest, load_arrays, save_arrays
 from socialrl.teachers.base import Stage, TeacherSettings
 from socialrl.teachers.classifiers import NetworkPrior, TreePrior
 from socialrl.teachers.demonstrations import Demonstrations, Examples
@@ -15,7 +18,18 @@ from socialrl.teachers.gaussian import GaussianPrior
 from socialrl.worlds import WorldSettings
 
 MAX_TURNS = 10_000_000
-_networks: dict[tuple[Any, ...], NetworkPrior] = {}  # Conditions that share a seed share a fit.
+
+
+def _kept_network(folder: Path, examples: Examples, *recipe: int) -> NetworkPrior:
+    """A fit takes seconds, so other conditions, resumed runs and the viewer read it from a file."""
+    name = digest(examples.seen.tobytes() + examples.actions.tobytes() + str(recipe).encode())
+    path = folder / "priors" / f"{name}.safetensors"
+    with suppress(Damaged):
+        return NetworkPrior.of(**load_arrays(path)[0])
+    prior = NetworkPrior.fit(examples, *recipe)
+    with FileLock(path.with_name(".lock")):
+        save_arrays(path, {"sizes": prior.sizes, "weights": prior.weights})
+    return prior
 
 
 class Classifier(Settings):
@@ -35,11 +49,9 @@ class Classifier(Settings):
     def fit(self, examples: Examples, stage: Stage) -> Any:
         actions = len(stage.spaces.actions)
         if self.model == "network":
-            recipe = actions, self.hidden, self.updates, stage.key
-            name = digest(examples.seen.tobytes() + examples.actions.tobytes()), *recipe
-            if name not in _networks:
-                _networks[name] = NetworkPrior.fit(examples, *recipe)
-            return _networks[name]
+            return _kept_network(
+                stage.folder, examples, actions, self.hidden, self.updates, stage.key
+            )
         if self.model == "tree":
             return TreePrior.fit(examples, self.leaf, stage.key)
         order = np.random.default_rng(stage.key).permutation(len(examples.actions))

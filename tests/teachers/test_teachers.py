@@ -159,3 +159,18 @@ def test_minari_gives_back_what_it_was_given(demos, tmp_path, monkeypatch):
     assert returned.world == original.world and same_games(original, returned)
     with pytest.raises(BadInput, match="exists"):
         minari_exchange.export_dataset(original, "bushes/test-v0")
+
+
+def test_a_network_prior_is_fitted_once_and_again_if_its_file_is_damaged(tmp_path, monkeypatch):
+    prior = {"kind": "prior", "demonstrator": "agent", "updates": 5}
+    table = {"teachers": {"prior": prior, "agent": {"kind": "random"}}, "reliance": {"share": 1}}
+
+    def weights():
+        return assemble(table, tmp_path).members[0].teacher.weights
+
+    first = weights()
+    (file,) = tmp_path.glob("priors/*.safetensors")
+    file.write_bytes(file.read_bytes()[:-1])
+    assert first.any() and (weights() == first).all()
+    monkeypatch.delattr("socialrl.teachers.classifiers.NetworkPrior.fit")
+    assert (weights() == first).all()
