@@ -8,6 +8,7 @@ part brings every array it needs, and its methods take positional arguments only
 from collections.abc import Callable, Iterator
 from functools import cache
 from inspect import isfunction
+from operator import itemgetter, setitem
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
@@ -24,6 +25,10 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfun
 _PARTS: set[type] = set()
 
 
+def _field(name: str) -> property:
+    return property(itemgetter(name), lambda record, value: setitem(record, name, value))
+
+
 class Record:
     """Named numbers that compiled code can change: subclass it with annotated fields.
 
@@ -35,9 +40,11 @@ class Record:
     def __init_subclass__(cls) -> None:
         widths = {int: np.int64, float: np.float64, bool: np.bool_}
         fields = [(name, widths[kind]) for name, kind in cls.__annotations__.items()]
-        if taken := [name for name, _ in fields if hasattr(np.record, name)]:
+        if taken := [name for name, _ in fields if hasattr(np.void, name)]:
             raise TypeError(f"{cls.__name__}.{taken[0]}: NumPy uses this name; pick another.")
-        cls._dtype = np.dtype((np.record, np.dtype(fields, align=True)))
+        # In plain Python, properties are several times faster than `np.record`'s attributes.
+        scalar = type(cls.__name__, (np.void,), {name: _field(name) for name, _ in fields})
+        cls._dtype = np.dtype((scalar, np.dtype(fields, align=True)))
 
     def __new__(cls, **values: float) -> Self:
         record = cls.array(1)[0]

@@ -26,6 +26,16 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+@contextmanager
+def without_onednn() -> Iterator[None]:
+    """Setting up oneDNN's LSTM takes longer than one turn's sums do."""
+    enabled, torch.backends.mkldnn.enabled = torch.backends.mkldnn.enabled, False  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        torch.backends.mkldnn.enabled = enabled
+
+
 def check(network: Callable[..., Any], inputs: int, hidden: int, actions: int, device: str) -> None:
     """Try the device and the network's calling convention, so that a run need not find out."""
     try:
@@ -65,10 +75,9 @@ class TorchPolicy:
     def begin(self) -> None:
         self.memory = None
 
-    @one_thread()
     def evaluate(self, seen: np.ndarray, q: np.ndarray) -> None:
         inputs = torch.from_numpy(self.encoder.dense(seen)[None, None]).to(self.device)
-        with torch.inference_mode():
+        with one_thread(), without_onednn(), torch.inference_mode():
             values, self.memory = self.module(inputs, self.memory)
         q[:] = values.cpu().numpy()[0, 0]
 
