@@ -49,7 +49,8 @@ if __name__ == "__main__":
     show(pd.DataFrame(table).loc[paper.index].reset_index(names="condition"))
 
     # The ratio's interval, by the delta method on its logarithm.
-    both, expected = final.summary.loc[[DROP, ALONE]], int(paper[2][DROP]) / int(paper[2][ALONE])
+    both = final.summary.loc[[DROP, ALONE]]
+    expected = int(paper[2][DROP]) / int(paper[2][ALONE])
     ratio = both["mean"][DROP] / both["mean"][ALONE]
     margin = np.exp(stats.t.ppf(0.975, both["n"].min() - 1) * np.hypot(*both["se"] / both["mean"]))
     claims = [

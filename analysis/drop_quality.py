@@ -4,7 +4,8 @@ import pandas as pd
 from scipy import stats
 from verdicts import Measure, inside, opened, show, show_claims
 
-ALONE, LEVELS = "Q-learning", [f"DRoP {level}" for level in ("random", "L1", "L2", "L3", "L4")]
+ALONE = "Q-learning"
+LEVELS = [f"DRoP {level}" for level in ("random", "L1", "L2", "L3", "L4")]
 PAPER = {  # Demonstrations, final reward and converged reliance.
     "cartpole": (
         [15, 217, 435, 613, 821],

@@ -13,11 +13,9 @@ if __name__ == "__main__":
         wide = drop.rename(columns={f"{column}:{name}": name for name in PAPER.index})
         return Measure(wide[PAPER.index].melt(var_name="condition"), "value")
 
-    used, skill, final = (
-        by_source("converged_reliance"),
-        by_source("teacher_score"),
-        Measure(runs, "final_reward"),
-    )
+    used = by_source("converged_reliance")
+    skill = by_source("teacher_score")
+    final = Measure(runs, "final_reward")
     table = {"prior alone": skill.spread(), "reliance under DRoP": used.spread(2), "paper": PAPER}
     show(pd.DataFrame(table).reset_index(names="source"))
     rival = used.mean.drop("L4").idxmax()

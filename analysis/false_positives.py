@@ -19,7 +19,8 @@ if __name__ == "__main__":
         scores = games.pivot(index="seed", columns="game", values="score").to_numpy()
         row = {"condition": condition}
         for level, values in (("seed", scores.mean(1, keepdims=True)), ("game", scores)):
-            groups, wrong = pd.Categorical(["a", "b"]).repeat(GROUP * values.shape[1]), 0
+            groups = pd.Categorical(["a", "b"]).repeat(GROUP * values.shape[1])
+            wrong = 0
             for _ in range(SPLITS):
                 split = pd.DataFrame(
                     {"group": groups, "x": random.permutation(values)[: 2 * GROUP].ravel()}

@@ -52,11 +52,9 @@ def meadow(pixels: int, side: int, shaded: bool) -> Surface:
     squares = Surface((side, side))
     odd = np.indices((side, side)).sum(0) % 2
     pygame.surfarray.blit_array(squares, np.array([(181, 220, 136), (172, 213, 127)])[odd])
-    surface, cell, scatter = (
-        pygame.transform.scale(squares, (pixels, pixels)),
-        pixels / side,
-        Random(0),
-    )
+    surface = pygame.transform.scale(squares, (pixels, pixels))
+    cell = pixels / side
+    scatter = Random(0)
     for _ in range(side * side // 3 if cell > 10 else 0):
         place = [scatter.uniform(-0.3, side - 0.7) * cell for _ in "xy"]
         surface.blit(sprite(tuft, round(cell), scatter.random() < 0.3), place)
@@ -84,7 +82,8 @@ class BushPainter(Painter):
         settings, pixels = self.settings, surface.get_width()
         before, after, cell = moment.before, moment.after, pixels / settings.size
         eased = moment._replace(blend=moment.blend**2 * (3 - 2 * moment.blend))
-        place, hop = eased.mix(before.place, after.place), 0.12 * math.sin(math.pi * moment.blend)
+        place = eased.mix(before.place, after.place)
+        hop = 0.12 * math.sin(math.pi * moment.blend)
         sight = Rect(*(place - settings.sight) * cell, *[(2 * settings.sight + 1) * cell] * 2)
         surface.blit(meadow(pixels, settings.size, True))
         sight = sight.clip(surface.get_rect())

@@ -21,7 +21,8 @@ class PlainPainter(Painter):
         return seen
 
     def paint(self, surface: Surface, moment: Moment) -> None:
-        state, area = moment.after if moment.blend > 0.5 else moment.before, surface.get_rect()
+        state = moment.after if moment.blend > 0.5 else moment.before
+        area = surface.get_rect()
         surface.fill("#eef1f5")
         if state.ndim == 3:
             picture = pygame.surfarray.make_surface(state.swapaxes(0, 1))

@@ -162,10 +162,8 @@ class PlatformerPainter(Painter):
         if not hero["safe"] or stride:
             mood = "spent" if moment.outcome == DIED and moment.blend > 0.5 else "calm"
             coat = "#ff7a2f" if hero["power"] == FIERY else "#2f6fde"
-            tall, walking = (
-                round((before.player["height"] + 5) * zoom),
-                int(stride and before.player["vx"] != 0),
-            )
+            tall = round((before.player["height"] + 5) * zoom)
+            walking = int(stride and before.player["vx"] != 0)
             stand(
                 sprite(forager, tall, mood, coat, walking, flipped=bool(hero["facing"] < 0)), x, y
             )

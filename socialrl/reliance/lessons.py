@@ -25,10 +25,8 @@ class Lessons(NamedTuple):
 
     @classmethod
     def new(cls, stage: Stage, room: int) -> "Lessons":
-        seen, actions = (
-            np.zeros((room, len(stage.spaces.features)), np.float32),
-            np.zeros(room, np.int64),
-        )
+        seen = np.zeros((room, len(stage.spaces.features)), np.float32)
+        actions = np.zeros(room, np.int64)
         return cls(Tally(), seen, actions, seen.copy(), actions.copy())
 
     @kernel

@@ -60,7 +60,9 @@ def _over_training(
 ) -> None:
     """With `only`, that condition stands out and the others are grey."""
     for k, (name, line) in enumerate(cell.lines(column).items()):
-        games, mean, error = line.index.to_numpy(), line["mean"].to_numpy(), line["sem"].to_numpy()
+        games = line.index.to_numpy()
+        mean = line["mean"].to_numpy()
+        error = line["sem"].to_numpy()
         if only not in (None, name):
             axes.plot(games, mean, color="#cccccc", linewidth=0.6, zorder=0)
             continue
@@ -129,7 +131,8 @@ def _figure(
     columns: int = 0,
 ) -> Figure:
     columns = columns or (len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3)
-    rows, letters = math.ceil(len(panels) / columns), min(32, max(map(len, legend), default=0))
+    rows = math.ceil(len(panels) / columns)
+    letters = min(32, max(map(len, legend), default=0))
     legend_columns = min(len(legend), 100 // (letters + 7))
     legend_height = 0.25 * math.ceil(len(legend) / legend_columns) if legend else 0
     tall = rows * (height or (3.3 if len(panels) == 1 else 2.0)) + legend_height + 0.4

@@ -25,10 +25,8 @@ MEASURE_NAMES = {
 
 def main_table(cell: Cell) -> pd.DataFrame:
     """The learner alone, the learner with help, and the help that it took."""
-    summary, means = (
-        cell.summary,
-        cell.runs.groupby("condition")[["helped_score", "teacher_turns"]].mean(),
-    )
+    summary = cell.summary
+    means = cell.runs.groupby("condition")[["helped_score", "teacher_turns"]].mean()
     intervals = [
         f"[{number(row.low)}, {number(row.high)}]" * int(row.n > 1) for row in summary.itertuples()
     ]
@@ -49,7 +47,8 @@ def main_table(cell: Cell) -> pd.DataFrame:
 def _measures_table(cell: Cell) -> pd.DataFrame:
     columns = {}
     for measure in list(MEASURE_NAMES)[1:]:
-        rows, digits = cell.summary_of(measure), 2 if measure == "converged_reliance" else 1
+        rows = cell.summary_of(measure)
+        digits = 2 if measure == "converged_reliance" else 1
         # The baseline's own jumpstart is zero but for rounding.
         texts = [
             number(round(row.mean, 9) + 0.0, digits)

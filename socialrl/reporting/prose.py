@@ -63,13 +63,8 @@ def finding(cell: Cell) -> str:
     groups: dict[str, list[str]] = {"ahead": [], "unclear": [], "untested": []}
     for row in cell.tests("seed").itertuples():
         if best in (row.a, row.b) and (other := row.b if row.a == best else row.a) in means:
-            verdict = (
-                "untested"
-                if math.isnan(row.p)
-                else "ahead"
-                if row.p_adjusted < ALPHA
-                else "unclear"
-            )
+            tested = "ahead" if row.p_adjusted < ALPHA else "unclear"
+            verdict = "untested" if math.isnan(row.p) else tested
             groups[verdict].append(f"“{other}” ({number(means[other], 1)})")
     for verdict, sentence in (
         ("ahead", "It was reliably ahead of {}."),
@@ -179,6 +174,8 @@ def _teachers(arms: list[Table]) -> str:
             "recorded": "a set of recorded games",
             "person": "a person",
         }.get(teacher["kind"], f"a {teacher['kind']} player")
+        if teacher.get("world"):
+            what += f" ({_pairs(teacher['world'])})"
         noise = f", with {100 * teacher['noise']:g}% random actions" * bool(teacher["noise"])
         text += f" The teacher “{name}” was {what}{noise}."
     return text

@@ -41,6 +41,7 @@ class Results:
             dtype=dict.fromkeys(text, str),
             keep_default_na=False,
             na_values=[""],
+            float_precision="round_trip",
         )
 
     @cached_property

@@ -102,10 +102,8 @@ def run_on_slurm(
     from submitit.core.utils import FailedJobError
 
     folder, ids = folder.resolve(), list[str]()
-    teachers, runs = (
-        [job for job in jobs if job.aim is not None],
-        [job for job in jobs if job.aim is None],
-    )
+    teachers = [job for job in jobs if job.aim is not None]
+    runs = [job for job in jobs if job.aim is None]
     stages = [
         (Task(), pack(teachers, 1)),
         (Task(), pack(runs, settings.games_per_task)),

@@ -32,10 +32,8 @@ class NetworkPrior(NamedTuple):
         centre, spread = examples.seen.mean(0), examples.seen.std(0)
         # A feature that never varied tells the network nothing, wherever it goes later.
         scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6)
-        inputs, labels = (
-            torch.tensor((examples.seen - centre) * scale),
-            torch.tensor(examples.actions),
-        )
+        inputs = torch.tensor((examples.seen - centre) * scale)
+        labels = torch.tensor(examples.actions)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(key)
             layers = [nn.Linear(*shape) for shape in pairwise(sizes)]
@@ -112,10 +110,8 @@ class TreePrior(NamedTuple):
         nodes, votes = Node.array(tree.node_count), tree.value[:, 0]
         nodes["feature"], nodes["threshold"] = tree.feature, tree.threshold
         nodes["left"], nodes["right"] = tree.children_left, tree.children_right
-        nodes["action"], nodes["purity"] = (
-            model.classes_[votes.argmax(1)],
-            votes.max(1) / votes.sum(1),
-        )
+        nodes["action"] = model.classes_[votes.argmax(1)]
+        nodes["purity"] = votes.max(1) / votes.sum(1)
         return cls(nodes)
 
     @kernel

@@ -90,7 +90,8 @@ class Assembly:
         return self._cast(world, members, fixed_share(), None)
 
     def _cast(self, world: WorldSettings, members: list[Member], rule: Any, built: Any) -> Cast:
-        log, panel = GameLog.new(world.spaces(), len(members)), panel_of(members, self.spaces)
+        log = GameLog.new(world.spaces(), len(members))
+        panel = panel_of(members, self.spaces)
         return Cast(
             world.build() if built is None else built, self.learner, panel, rule, log, Dice.new()
         )

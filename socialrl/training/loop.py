@@ -122,7 +122,8 @@ class Played(NamedTuple):
 
 def play(cast: Cast, session: Session) -> Played:
     games = session.last - session.first
-    results, taught = Result.array(games), np.zeros((games, cast.teachers.teachers), np.int64)
+    results = Result.array(games)
+    taught = np.zeros((games, cast.teachers.teachers), np.int64)
     refit = entry_point(play_games, cast)(cast, session, results, taught)
     played = session.last - session.first
     return Played(results[:played], taught[:played], refit)

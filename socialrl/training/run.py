@@ -67,10 +67,8 @@ class Run:
         untrained = self.mean_final_score(LEARNER, SIDE_GAMES)
         if (self.path / CHECKPOINT).exists():
             self.resume()
-        tests, snapshots = (
-            {games: k for k, games in enumerate(self.test_games)},
-            snapshot_games(settings),
-        )
+        tests = {games: k for k, games in enumerate(self.test_games)}
+        snapshots = snapshot_games(settings)
         for stop in sorted({*tests, *snapshots}):
             if stop < self.games:
                 continue
@@ -84,7 +82,8 @@ class Run:
             (self.path / leftover).unlink(missing_ok=True)
 
     def train_until(self, stop: int) -> None:
-        key, period = self.parts.key(Purpose.TRAINING), (stop - 1) // self.settings.test.every
+        key = self.parts.key(Purpose.TRAINING)
+        period = (stop - 1) // self.settings.test.every
         while self.games < stop:
             session = Session(
                 key=key, first=self.games, last=stop, player=RULE_DECIDES, learning=True

@@ -231,7 +231,8 @@ def _with_inputs(run: RunSettings, base: Path) -> RunSettings:
     for name, teacher in run.teachers.items():
         if (file := getattr(teacher, "file", None)) is not None:
             copy = f"{plugins.INPUTS}/{digest((base / file).read_bytes())}.safetensors"
-            inputs[copy], teachers[name] = base / file, teacher.model_copy(update={"file": copy})
+            inputs[copy] = base / file
+            teachers[name] = teacher.model_copy(update={"file": copy})
     needed = flatten(run.essence())
     for key, reference in flatten(run.dump()).items():
         if key.endswith((".kind", ".network")) and ":" in reference:

@@ -33,10 +33,8 @@ def save(playback: Playback, path: Path, seconds: float = 20, panel_width: int =
         raise BadInput(f"{path}: --save writes a .gif or a .png.")
     if not 0 < seconds <= 120:
         raise BadInput("A clip can last up to 120 seconds.")
-    surface, pace = (
-        pygame.Surface(playback.natural_size(panel_width)),
-        playback.painters[0].turns_per_second,
-    )
+    surface = pygame.Surface(playback.natural_size(panel_width))
+    pace = playback.painters[0].turns_per_second
     end = playback.turns if kind == ".png" else min(playback.turns, seconds * pace)
     moments = [
         _frame(playback, surface, time) for time in np.linspace(0, end, STRIP_MOMENTS).round()

@@ -33,10 +33,13 @@ def extra_lines(films: list[Film]) -> float:
 
 def arrange(area: Rect, films: list[Film]) -> list[Rect]:
     """The grid that gives each panel the most room."""
-    aspect, extra, gap = min(film.painter.aspect for film in films), extra_lines(films), 8
+    aspect = min(film.painter.aspect for film in films)
+    extra = extra_lines(films)
+    gap = 8
 
     def widest(columns: int) -> int:
-        width, rows = (area.width - gap) // columns - gap, math.ceil(len(films) / columns)
+        width = (area.width - gap) // columns - gap
+        rows = math.ceil(len(films) / columns)
         while width > 40 and rows * (panel_size(width, aspect, extra)[1] + gap) > area.height:
             width -= 4
         return max(40, width)
@@ -78,11 +81,9 @@ def _draw_values(
     surface: Surface, area: Rect, film: Film, turn: int, colour: str, line: float
 ) -> None:
     """Bars from the least Q-value to the greatest; the action taken is lit."""
-    q, taken, names = (
-        film.played.q[turn].astype(float),
-        film.played.game.actions[turn],
-        film.spaces.actions,
-    )
+    q = film.played.q[turn].astype(float)
+    taken = film.played.game.actions[turn]
+    names = film.spaces.actions
     known = bool(np.isfinite(q).all())
     heights = (q - q.min()) / (np.ptp(q) or 1) if known else np.zeros(len(q))
     slot, floor = area.width / len(q), area.bottom - 1.1 * line

@@ -38,10 +38,8 @@ def play(
         if not os.access(path.parent, os.W_OK):
             raise BadInput(f"Cannot write to {path.parent}.")
     keyboard, earlier = Keyboard(settings, speed), len(recorded.games)
-    world, seeds = (
-        keyboard.painter.build(),
-        np.random.default_rng(None if seed is None else [seed, earlier]),
-    )
+    world = keyboard.painter.build()
+    seeds = np.random.default_rng(None if seed is None else [seed, earlier])
     try:
         while len(recorded.games) - earlier != games:
             game_seed, outcome = int(seeds.integers(2**63)), PLAYING

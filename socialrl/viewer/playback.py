@@ -96,10 +96,8 @@ class Playback:
     def deal(self) -> None:
         self.films, self.time, self.rested = [], 0.0, 0.0
         for run, painter in zip(self.runs, self.painters, strict=True):
-            trained, helped = (
-                run.snapshots[max(0, len(run.snapshots) - 1 - self.stage)],
-                self.helped and run.helped_by_turn,
-            )
+            trained = run.snapshots[max(0, len(run.snapshots) - 1 - self.stage)]
+            helped = self.helped and run.helped_by_turn
             caption = f"{trained:,} games, {'with help' if helped else 'alone'}"
             self.films.append(
                 Film(run.name, caption, painter, run.replay(self.game, trained, helped))

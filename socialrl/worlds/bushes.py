@@ -93,7 +93,8 @@ class Bushes(NamedTuple):
         for thing in things:
             x, y = self.forager.x, self.forager.y
             while (x == self.forager.x and y == self.forager.y) or not self.is_open(x, y):
-                x, y = self.dice.below(self.rules.side), self.dice.below(self.rules.side)
+                x = self.dice.below(self.rules.side)
+                y = self.dice.below(self.rules.side)
             thing.x, thing.y, thing.energy = x, y, energy
 
     def is_open(self, x: int, y: int) -> bool:

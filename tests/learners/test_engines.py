@@ -60,7 +60,8 @@ def test_the_td_gradient_is_that_of_torchs_own_loss(loss):
 
     inputs = np.zeros((6 * 32, 181), np.float32)
     np.add.at(inputs, (np.arange(6 * 32)[:, None], batch.indices), batch.values)
-    inputs, moves = torch.tensor(inputs).view(6, 32, 181), dqn.replay.moves[batch.places[128:160]]
+    inputs = torch.tensor(inputs).view(6, 32, 181)
+    moves = dqn.replay.moves[batch.places[128:160]]
     online, rows = dqn.policy.module, range(32)
     with torch.no_grad():
         future = dqn.engine.target(inputs[1:])[0][-1][rows, online(inputs[1:])[0][-1].argmax(1)]

@@ -36,11 +36,9 @@ def test_ties_are_broken_evenly():
 )
 def test_a_sequence_holds_consecutive_turns_of_one_recent_game(kept, window, batch, games):
     parts = assemble({"learner": {"replay_games": kept, "window": window, "batch": batch}})
-    dqn, log, lengths = (
-        parts.learner,
-        GameLog.new(parts.spaces, 0),
-        np.random.default_rng(games).integers(1, 51, games),
-    )
+    dqn = parts.learner
+    log = GameLog.new(parts.spaces, 0)
+    lengths = np.random.default_rng(games).integers(1, 51, games)
     for game, length in enumerate(lengths):
         log.seen[:, 0], log.now.turn = (
             100 * game + np.arange(51),
@@ -76,7 +74,9 @@ def test_memory_does_not_outlive_a_game(tiny):
 
 def test_a_q_learning_step_by_hand():
     parts = assemble({"world": {"kind": "cartpole"}, "learner": {"tilings": 4}})
-    learner, log, q = parts.learner, GameLog.new(parts.spaces, 0), np.zeros(2, np.float32)
+    learner = parts.learner
+    log = GameLog.new(parts.spaces, 0)
+    q = np.zeros(2, np.float32)
     learner.policy.table[:] = 0.5, 2.5  # Four tiles each: Q is 2 and 10 everywhere.
     log.seen[1], log.turns[0].reward = 2, 1
     learner.learn_turn(log)

@@ -25,10 +25,8 @@ samples = st.lists(st.integers(-1000, 1000), min_size=3, max_size=12, unique=Tru
 
 @given(samples, samples, st.sampled_from(["welch", "student"]))
 def test_it_agrees_with_scipy_and_swapping_the_groups_flips_the_signs(a, b, test):
-    ours, theirs = (
-        first(table(a=a, b=b), test=test),
-        stats.ttest_ind(a, b, equal_var=test == "student"),
-    )
+    ours = first(table(a=a, b=b), test=test)
+    theirs = stats.ttest_ind(a, b, equal_var=test == "student")
     assert (ours.t, ours.df, ours.p) == pytest.approx(
         (theirs.statistic, theirs.df, theirs.pvalue), abs=1e-9
     )

@@ -61,19 +61,15 @@ def test_kills_at_random_moments_change_nothing_and_leave_no_worker(
     (tmp_path / "eager.py").write_text(EAGER)
     monkeypatch.setenv("THREADS_SEEN", str(tmp_path / "threads"))
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    study, out, chance = (
-        study_file(tmp_path, LONGER, {"world": {"kind": "eager:Same"}}),
-        tmp_path / "broken",
-        random.Random(0),
-    )
+    study = study_file(tmp_path, LONGER, {"world": {"kind": "eager:Same"}})
+    out = tmp_path / "broken"
+    chance = random.Random(0)
     socialrl.run(study, tmp_path / "whole", workers=2, quiet=True)
     assert (tmp_path / "threads").read_text() == "1"
 
     for victim in ("parent", "worker", "ctrl-c", "everyone"):
-        began, command = (
-            time.time(),
-            [sys.executable, "-m", "socialrl", "run", study, "--out", out, "--workers", "2"],
-        )
+        began = time.time()
+        command = [sys.executable, "-m", "socialrl", "run", study, "--out", out, "--workers", "2"]
         process = subprocess.Popen(
             command, start_new_session=True, stderr=subprocess.PIPE, text=True
         )

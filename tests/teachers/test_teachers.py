@@ -35,14 +35,10 @@ def test_the_gaussian_prior_by_hand():
 @given(st.integers(1, 200), st.integers(1, 6), st.integers(1, 4))
 def test_the_gaussian_prior_matches_its_formula(count, features, actions):
     random = np.random.default_rng(count)
-    points, labels = (
-        random.integers(-2, 3, (count, features)) / 2,
-        random.integers(actions, size=count),
-    )
-    prior, queries = (
-        gaussian(points, labels, actions),
-        random.normal(size=(5, features)).astype(np.float32),
-    )
+    points = random.integers(-2, 3, (count, features)) / 2
+    labels = random.integers(actions, size=count)
+    prior = gaussian(points, labels, actions)
+    queries = random.normal(size=(5, features)).astype(np.float32)
     for query in (*queries, *queries):
         kernel = np.exp(-((points - query) ** 2).sum(1))
         means = np.array([kernel[labels == a].mean() if a in labels else 0 for a in range(actions)])
@@ -83,10 +79,8 @@ def test_noise_replaces_advice_at_its_rate():
     parts = assemble(
         {"teachers": {"t": {"kind": "scripted", "noise": 0.3}}, "reliance": {"share": 1}}
     )
-    panel, seen = (
-        panel_of(parts.members, parts.spaces),
-        np.array([0.9, 0, 0, 1, 10, 1, 0, 5, 5, 5, 5], np.float32),
-    )
+    panel = panel_of(parts.members, parts.spaces)
+    seen = np.array([0.9, 0, 0, 1, 10, 1, 0, 5, 5, 5, 5], np.float32)
     assert np.mean([panel.ask(1, seen, DICE)[0] == 4 for _ in range(3000)]) == pytest.approx(
         0.7 + 0.3 / 5, abs=0.03
     )

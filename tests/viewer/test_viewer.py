@@ -134,7 +134,8 @@ def test_under_drop_the_chooser_and_both_confidences_are_shown(tmp_path, drive, 
         tmp_path,
         quiet=True,
     )
-    played, frames = results.stored(None, None, None).replay(0, helped=True), drive(pygame.K_h)
+    played = results.stored(None, None, None).replay(0, helped=True)
+    frames = drive(pygame.K_h)
     socialrl.watch(tmp_path)
     assert {f"CQ {played.trust[0, 0]:.3g}  learner", f"CP {played.trust[0, 1]:.3g}  prior"} <= set(
         frames[0][0]

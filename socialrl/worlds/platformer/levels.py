@@ -79,7 +79,8 @@ def build_level(tiles: np.ndarray, enemies: np.ndarray, dice: Dice) -> int:
         if roll < 0.75:
             _furnish(tiles, enemies, left, right, floor, dice)
         else:
-            column, top = left + 2 + dice.below(right - left - 5), floor - 2 - dice.below(2)
+            column = left + 2 + dice.below(right - left - 5)
+            top = floor - 2 - dice.below(2)
             _fill(tiles, column, column + 2, top, floor, PIPE)
             if dice.random() < 0.4:
                 spawn(enemies, PLANT, (column + 1.0) * TILE, float(top * TILE), 0.0)
