@@ -82,6 +82,7 @@ def build_level(tiles: np.ndarray, enemies: np.ndarray, dice: Dice) -> int:
             column = left + 2 + dice.below(right - left - 5)
             top = floor - 2 - dice.below(2)
             _fill(tiles, column, column + 2, top, floor, PIPE)
+            _fill(tiles, column - 1, column + 2, top - 2, top, COIN)
             if dice.random() < 0.4:
                 spawn(enemies, PLANT, (column + 1.0) * TILE, float(top * TILE), 0.0)
         # Nothing else rewards progress: at a discount of 0.9, a learner cannot see the flag.
