@@ -38,7 +38,7 @@ if __name__ == "__main__":
     )
     paper = pd.DataFrame(PAPER[world], [ALONE, *BASELINES, *VARIANTS]).astype(str)
     table = {
-        "jumpstart": jump.mean.map("{:.0f}".format) + " (" + paper[0] + ")",
+        "jumpstart": jump.mean.map("{:z.0f}".format) + " (" + paper[0] + ")",
         "total reward": total.mean.map("{:.0f}".format) + " (" + paper[1] + ")",
         "final reward": final.spread() + " (" + paper[2] + ")",
         "reliance": reliance.mean.map("{:.2f}".format),
@@ -52,11 +52,12 @@ if __name__ == "__main__":
     both = final.summary.loc[[DROP, ALONE]]
     expected = int(paper[2][DROP]) / int(paper[2][ALONE])
     ratio = both["mean"][DROP] / both["mean"][ALONE]
+    gain = expected - 1
     margin = np.exp(stats.t.ppf(0.975, both["n"].min() - 1) * np.hypot(*both["se"] / both["mean"]))
     claims = [
         (
-            f"{DROP} ends at about {expected:.2f} times Q-learning (± 20%)",
-            inside(ratio / margin, ratio * margin, 0.8 * expected, 1.2 * expected),
+            f"{DROP} ends at about {expected:.2f} times Q-learning (the gain within a third)",
+            inside(ratio / margin - 1, ratio * margin - 1, 2 / 3 * gain, 4 / 3 * gain),
             f"{ratio:.2f} times, 95% CI [{ratio / margin:.2f}, {ratio * margin:.2f}]",
         ),
         (

@@ -28,7 +28,7 @@ if __name__ == "__main__":
     paper = [pd.Series([f" ({value})" for value in values], LEVELS) for values in PAPER[world]]
     table = {
         "demonstrations": shown.mean.map("{:.0f}".format) + paper[0],
-        "jumpstart": jump.mean.map("{:.0f}".format),
+        "jumpstart": jump.mean.map("{:z.0f}".format),
         "final reward": final.spread().add(paper[1], fill_value=""),
         "reliance": reliance.mean.map("{:.2f}".format) + paper[2],
     }

@@ -2,7 +2,7 @@
 
 import pandas as pd
 from scipy import stats
-from verdicts import Measure, inside, opened, show, show_claims
+from verdicts import FAILS, Measure, inside, opened, show, show_claims
 
 FIXED, MARGIN = ["25% expert", "50% expert"], 2
 
@@ -28,7 +28,7 @@ if __name__ == "__main__":
         claims += [
             (
                 f"{variant}: `adaptive` alone is as good as {better} (within {MARGIN} turns)",
-                inside(low, high, -MARGIN, float("inf")),
+                FAILS if high < 0 else inside(low, high, -MARGIN, float("inf")),
                 f"a difference of {alone.mean['adaptive'] - alone.mean[better]:.1f}, "
                 f"95% CI [{low:.1f}, {high:.1f}]",
             ),

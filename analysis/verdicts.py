@@ -51,13 +51,13 @@ class Measure:
     def gap(self, a: str, b: str, digits: int = 1) -> str:
         p = p_value(self.p[frozenset((a, b))])
         return (
-            f"{self.mean[a]:.{digits}f} against {self.mean[b]:.{digits}f}, "
+            f"{self.mean[a]:z.{digits}f} against {self.mean[b]:z.{digits}f}, "
             f"p {p if p[0] in '<>' else '= ' + p}"
         )
 
     def spread(self, digits: int = 0) -> pd.Series:
         return self.summary.apply(
-            lambda row: f"{row['mean']:.{digits}f} ± {row['sd']:.{digits}f}", axis=1
+            lambda row: f"{row['mean']:z.{digits}f} ± {row['sd']:.{digits}f}", axis=1
         )
 
 

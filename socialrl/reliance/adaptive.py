@@ -22,6 +22,7 @@ from socialrl.teachers import Stage
 class Bounds(Record):
     least: float
     most: float
+    full_lead: float
     memory: int
 
 
@@ -38,6 +39,11 @@ def lead(standing: Standing) -> float:
     return standing.gap / standing.scale if standing.scale else 0.0
 
 
+@inline
+def earned_share(bounds: Bounds, ahead: float) -> float:
+    return max(bounds.least, bounds.most * min(1.0, ahead / bounds.full_lead))
+
+
 @part_like(Rule)
 class Adaptive(NamedTuple):
     confidence: Confidence
@@ -50,7 +56,7 @@ class Adaptive(NamedTuple):
         for teacher in range(len(self.standings)):
             if lead(self.standings[teacher]) > lead(self.standings[leader]):
                 leader = teacher
-        share = max(self.bounds.least, self.bounds.most * lead(self.standings[leader]))
+        share = earned_share(self.bounds, lead(self.standings[leader]))
         if not teacher_is_due(self.ledger, share, log, dice):
             return LEARNER
         # All teachers split the least share, so that one who is behind can still prove itself.
@@ -76,8 +82,10 @@ class AdaptiveSettings(ConfidenceSettings):
     """The confidences' learning rate, alpha. Their discount is the learner's."""
     least: float = Field(0.02, gt=0, le=1)
     """The share of teachers that are not ahead. Without any games they could never get ahead."""
-    most: Probability = 0.75
-    """The share at the largest possible lead. A smaller lead earns a share in proportion."""
+    most: Probability = 0.5
+    """The share of a teacher that is far ahead."""
+    full_lead: float = Field(0.35, gt=0, le=1)
+    """The lead that earns `most`. A smaller lead earns a share in proportion."""
     memory: int = Field(50_000, ge=1, le=10**9)
     """Turns over which the lead is averaged."""
 

@@ -51,7 +51,7 @@ def _measures_table(cell: Cell) -> pd.DataFrame:
         digits = 2 if measure == "converged_reliance" else 1
         # The baseline's own jumpstart is zero but for rounding.
         texts = [
-            number(round(row.mean, 9) + 0.0, digits)
+            number(round(row.mean, 9), digits)
             + f" ± {number(row.sd, digits)}" * int(row.n > 1)
             for row in rows.itertuples()
         ]

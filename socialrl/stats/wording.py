@@ -12,7 +12,7 @@ def number(value: float, digits: int = 2) -> str:
     """Fixed decimals, with more where they would all be zero."""
     if math.isnan(value):
         return "undefined"
-    return f"{value:.{digits}g}" if 0 < abs(value) < 10**-digits * 5 else f"{value:,.{digits}f}"
+    return f"{value:.{digits}g}" if 0 < abs(value) < 10**-digits * 5 else f"{value:z,.{digits}f}"
 
 
 def p_value(p: float) -> str:
