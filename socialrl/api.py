@@ -170,6 +170,8 @@ def play(
     from socialrl.worlds import WORLDS, WorldSettings
 
     table, base = {"world": {"kind": world}}, Path()
+    if world not in {*WORLDS, *file.bundled()} and Path(world, "study.toml").is_file():
+        world = str(Path(world, "study.toml"))
     if world not in WORLDS and (world in file.bundled() or Path(world).is_file()):
         table, base = file.read(path := file.locate(world)), path.parent
     changes = {f"world.{key.removeprefix('world.')}": value for key, value in (set or {}).items()}

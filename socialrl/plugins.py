@@ -1,11 +1,13 @@
 """Finding the class behind a `kind`: one of ours, or a user's `module:Name`."""
 
+import ast
 import importlib
 import importlib.util
+import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
-from modulefinder import ModuleFinder
+from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -21,20 +23,41 @@ USER_PREFIX = "socialrl_user_"
 
 
 def local_sources(reference: str, base: Path) -> list[Path]:
-    """The file beside the study that `module:Name` names, then the neighbours it imports."""
+    """The file beside the study that `module:Name` names, then the neighbours that it uses."""
     module = reference.partition(":")[0]
     for folder in (base, base / INPUTS):
         if module.isidentifier() and (path := folder / f"{module}.py").is_file():
-            return _with_imports(path.resolve(), path.read_bytes())
+            found = [Path(os.path.abspath(path))]
+            for source in found:  # The list grows as it is read.
+                if source.suffix == ".py":
+                    found += sorted(set(_neighbours(source, found[0].parent)) - set(found))
+            return found
     return []
 
 
+def _neighbours(source: Path, root: Path) -> Iterator[Path]:
+    for level, name in _mentions(source.read_bytes()):
+        for folder in [source.parents[level - 1]] if level else [root, source.parent]:
+            path = Path(os.path.normpath(folder / name))
+            if os.path.isfile(path) and path.is_relative_to(root):
+                yield path
+
+
 @cache
-def _with_imports(path: Path, content: bytes) -> list[Path]:
-    finder = ModuleFinder(path=[str(path.parent)], excludes=["socialrl"])
-    finder.run_script(str(path))
-    files = {vars(module)["__file__"] for module in finder.modules.values()}
-    return [path, *sorted({Path(file) for file in files if file} - {path})]
+def _mentions(code: bytes) -> list[tuple[int, str]]:
+    """The files that code may import or read: (dots of a relative import, path)."""
+    names, modules = [], []
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            names.append((0, node.value))
+        elif isinstance(node, ast.Import):
+            modules += [(0, alias.name) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            modules += [(node.level, f"{node.module or ''}.{alias.name}") for alias in node.names]
+    for level, module in modules:
+        for stem in accumulate(module.strip(".").split("."), "{}/{}".format):
+            names += [(level, f"{stem}.py"), (level, f"{stem}/__init__.py")]
+    return [(level, name) for level, name in names if not name.startswith("socialrl/")]
 
 
 def _import(reference: str, base: Path) -> ModuleType:
@@ -56,8 +79,10 @@ def _import(reference: str, base: Path) -> ModuleType:
             raise
         finally:
             sys.path.remove(str(sources[0].parent))
-            for neighbour in {source.stem for source in sources} - known:
-                sys.modules.pop(neighbour, None)
+            local = {Path(path.relative_to(sources[0].parent).parts[0]).stem for path in sources}
+            for neighbour in set(sys.modules) - known:
+                if neighbour.partition(".")[0] in local:
+                    del sys.modules[neighbour]
     return sys.modules[name]
 
 
@@ -68,7 +93,7 @@ def load(reference: str, base: Path, where: str) -> Any:
         module = _import(reference, base)
     except Exception as error:
         raise BadInput(
-            f"{where}: cannot import {module_name!r} from beside the study file: "
+            f"{where}: cannot import {module_name!r} from {base.resolve()}: "
             f"{type(error).__name__}: {error}"
         ) from error
     if not hasattr(module, name):

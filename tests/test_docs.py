@@ -55,8 +55,9 @@ def test_the_tutorial_works_from_top_to_bottom(tmp_path, monkeypatch, capsys):
         _, command, *arguments = shlex.split(line, comments=True)
         if command == "play" or (command == "watch" and "--save" not in arguments):
             continue  # These wait for a person; tests/viewer drives them.
+        small = SMALL.split() * (command == "run")
         with pytest.raises(SystemExit) as stop:
-            main([command, *arguments, *SMALL.split() * (command == "run")])
+            main([command, *arguments, *(small[:-2] if "taught.toml" in line else small)])
         assert stop.value.code == 0, capsys.readouterr().err
     assert "did best on its own" in capsys.readouterr().out
     for script in scripts:

@@ -63,7 +63,8 @@ class Cell:
         fixed = [arm for arm in self.arms if arm["essence"]["reliance"]["kind"] == "share"]
         shares = {arm["condition"]: arm["essence"]["reliance"]["share"] for arm in fixed}
         rest = [{**arm["essence"], "reliance": None, "teachers": None} for arm in fixed]
-        alike = all(other == rest[0] for other in rest)
+        teachers = [arm["essence"]["teachers"] for arm in fixed if shares[arm["condition"]]]
+        alike = all(other == group[0] for group in (rest, teachers) for other in group)
         return shares if alike and len(set(shares.values())) == len(shares) > 1 else {}
 
     @property

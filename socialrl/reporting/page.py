@@ -51,8 +51,7 @@ def _measures_table(cell: Cell) -> pd.DataFrame:
         digits = 2 if measure == "converged_reliance" else 1
         # The baseline's own jumpstart is zero but for rounding.
         texts = [
-            number(round(row.mean, 9), digits)
-            + f" ± {number(row.sd, digits)}" * int(row.n > 1)
+            number(round(row.mean, 9), digits) + f" ± {number(row.sd, digits)}" * int(row.n > 1)
             for row in rows.itertuples()
         ]
         columns[MEASURE_NAMES[measure]] = pd.Series(texts, rows.index, object)

@@ -110,6 +110,8 @@ def _pairs(table: Table) -> str:
 
 
 def _learner(learner: Table) -> str:
+    if ":" in learner["kind"]:
+        return f"The learner was {learner['kind']} ({_pairs(learner)})."
     explore = learner["explore"]
     exploring = f"was {explore['end']:g}"
     if explore["start"] != explore["end"]:

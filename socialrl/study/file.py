@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from functools import reduce
 from importlib.resources import files
 from pathlib import Path
@@ -89,4 +90,27 @@ def assignments(texts: Iterable[str]) -> Table:
 
 
 def changed(table: Table, changes: Mapping[str, Any]) -> Table:
-    return merge(table, *(nest(key, value) for key, value in changes.items()))
+    conditions = table.get("conditions")
+    change = merge({}, *(nest(key, value) for key, value in changes.items()))
+    if isinstance(conditions, dict) and isinstance(change.get("conditions"), dict):
+        for name in change["conditions"].keys() - conditions.keys():
+            digits = re.findall(r"\d", name)  # "30% expert" is no slip for "50% expert".
+            alike = [known for known in conditions if re.findall(r"\d", known) == digits]
+            if close := get_close_matches(name, alike, 1, 0.85):
+                raise BadInput(f"conditions.{name}: no such condition. Did you mean {close[0]!r}?")
+    return overlay(table, change)
+
+
+def overlay(table: Table, *changes: Table) -> Table:
+    """`merge`, except that a misspelt teacher is refused instead of joining the others."""
+    for change in changes:
+        known, named = table.get("teachers"), change.get("teachers")
+        if isinstance(known, dict) and isinstance(named, dict):
+            for name, teacher in named.items():
+                if name not in known and isinstance(teacher, dict) and "kind" not in teacher:
+                    raise BadInput(
+                        f"teachers.{name}: no such teacher. {suggest(name, known)} "
+                        "To add one, give its kind."
+                    )
+        table = merge(table, change)
+    return table

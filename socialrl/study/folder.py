@@ -1,5 +1,6 @@
 """The results folder: what it holds, and the rules that keep different settings out of one."""
 
+import csv
 import json
 import os
 import platform
@@ -124,9 +125,14 @@ def require_ours(folder: Path) -> None:
     """Refuse a folder in which writing results could replace someone's files."""
     if folder.exists() and not folder.is_dir():
         raise BadInput(f"{folder} is a file. Choose a folder with --out.")
-    if (folder / MANIFEST).exists():
-        read_manifest(folder)
-    elif any(folder.glob("[!.]*")) and not any(folder.glob(f"runs/*/{RESULT}")):
+    has_results = any(folder.glob(f"runs/*/{RESULT}"))
+    try:
+        is_ours = (folder / MANIFEST).exists() and read_manifest(folder)
+    except Damaged:
+        if has_results:
+            raise
+        is_ours = False
+    if not (is_ours or has_results) and any(folder.glob("[!.]*")):
         raise BadInput(
             f"{folder} holds other files and no results. Choose a new or empty folder with --out."
         )
@@ -136,14 +142,18 @@ def _holds_work(run: Path) -> bool:
     return (run / RESULT).exists() or (run / CHECKPOINT).exists()
 
 
+def tabled_runs(folder: Path) -> list[str]:
+    """The runs whose results are in the CSV files."""
+    if not (folder / "runs.csv").exists():
+        return []
+    with (folder / "runs.csv").open(encoding="utf-8", errors="replace", newline="") as file:
+        return [row["run"] for row in csv.DictReader(file) if row.get("status") == "finished"]
+
+
 def _refuse_loss(study: Study, folder: Path) -> None:
     """Every run that has stored work must still be part of the study."""
-    wanted = {run.id for run in study.runs}
-    lost = [
-        run.name
-        for run in (folder / "runs").glob("*")
-        if run.name not in wanted and _holds_work(run)
-    ]
+    stored = {run.name for run in (folder / "runs").glob("*") if _holds_work(run)}
+    lost = sorted(stored.union(tabled_runs(folder)) - {run.id for run in study.runs})
     if not lost:
         return
     known = entries(read_manifest(folder)) if (folder / MANIFEST).exists() else []

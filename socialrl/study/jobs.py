@@ -1,5 +1,6 @@
 """A job: one run, in a form that any process can pick up."""
 
+import errno
 import traceback
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from socialrl.storage import write
 from socialrl.study.folder import FAILURE, LOCK, state
 from socialrl.training.run import Failed, Run
 from socialrl.training.settings import RunSettings, parse
+
+DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
 
 class Job(NamedTuple):
@@ -48,10 +51,10 @@ def perform(job: Job) -> None:
                     )
             settings = replace(parse(job.table, job.folder), seed=job.seed, aim=job.aim)
             Run(settings, job.folder).finish()
-        except OSError:
-            raise  # A full disk is no fault of this run.
         except Failed as error:
             write(job.path / FAILURE, f"{error}\n")
         except Exception as error:
+            if isinstance(error, OSError) and error.errno in DISK_TROUBLE:
+                raise  # No fault of this run.
             summary = f"{type(error).__name__}: {error}".splitlines()[0]
             write(job.path / FAILURE, f"{summary}\n\n{traceback.format_exc()}")

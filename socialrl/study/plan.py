@@ -5,21 +5,22 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from socialrl.compiled.state import export_state
 from socialrl.errors import BadInput
 from socialrl.labels import is_formula
 from socialrl.settings import Seed, Settings, Table, flatten, merge
 from socialrl.study import file
-from socialrl.training.assembly import Assembly
+from socialrl.training.assembly import try_users_parts
 from socialrl.training.settings import Outline, RunSettings, parse
 
 MAX_RUNS = 50_000
+# Swept keys become columns, and the tables already have columns of these names.
+RENAMED = {"games": "training_games", "reliance": "reliance_rule", "test": "testing"}
 Seeds = Annotated[int, Field(ge=1, le=MAX_RUNS)] | Annotated[tuple[Seed, ...], Field(min_length=1)]
 
 
@@ -168,8 +169,7 @@ def _axes(source: StudyFile) -> dict[str, dict[str, Table]]:
         ]
         if len(set(labels)) < len(labels):
             raise BadInput(f"sweep.{key}: {values} has a value twice.")
-        column = "training_games" if key == "games" else key  # curves.csv has its own `games`.
-        axes[column] = {
+        axes[RENAMED.get(key, key)] = {
             _check_label(label, f"sweep.{key}"): file.nest(key, value)
             for label, value in zip(labels, values, strict=True)
         }
@@ -182,8 +182,7 @@ def _arm(condition: str, cell: dict[str, str], table: Table, base: Path) -> Arm:
     if len(set(listed)) < len(listed):
         raise BadInput(f"seeds: {listed} has a seed twice, which would count one run as two.")
     settings = parse({key: value for key, value in table.items() if key != "seeds"}, base)
-    if ":" in settings.reliance.kind:
-        export_state(Assembly(settings, base).rule, "reliance")  # Refuses what cannot be resumed.
+    try_users_parts(settings, base)
     return Arm(condition, cell, settings, listed)
 
 
@@ -206,7 +205,7 @@ def _plan(name: str, table: Table, base: Path) -> Study:
             _check_label(condition, "conditions")
             try:
                 changes = (axes[column][label] for column, label in cell.items())
-                arms.append(_arm(condition, cell, merge(shared, own, *changes), base))
+                arms.append(_arm(condition, cell, file.overlay(shared, own, *changes), base))
             except BadInput as error:
                 place = [f"condition {condition!r}"] * bool(source.conditions)
                 place += [f"{column} = {label}" for column, label in cell.items()]
@@ -224,7 +223,7 @@ def plan(study: str | Path | Mapping[str, Any], changes: Mapping[str, Any] | Non
             dict(study) if isinstance(study, Mapping) else file.read(path), changes or {}
         )
         sweep = table.get("sweep")
-        for key in flatten(file.changed({}, changes or {})):
+        for key in flatten(merge({}, *starmap(file.nest, (changes or {}).items()))):
             if isinstance(sweep, dict) and key in flatten(sweep):
                 raise BadInput(
                     f"{key} is swept, so setting it would do nothing. Set sweep.{key} to a list."

@@ -41,7 +41,6 @@ class Results:
             dtype=dict.fromkeys(text, str),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
 
     @cached_property

@@ -14,7 +14,7 @@ from socialrl.errors import BadInput
 from socialrl.settings import Table
 from socialrl.stats.tests import COLUMNS, compare_samples
 from socialrl.storage import Arrays, load_arrays, replacing, write
-from socialrl.study.folder import FAILURE, Entry, entries, read_manifest, state
+from socialrl.study.folder import FAILURE, Entry, entries, read_manifest, state, tabled_runs
 from socialrl.training.run import RESULT
 
 MEASURES = ("helped_score", "jumpstart", "total_reward", "final_reward", "converged_reliance")
@@ -37,22 +37,18 @@ def _final_rows(entry: Entry, arrays: Arrays, notes: Table) -> str:
     )
 
 
-def _with_jumpstart(rows: list[Table]) -> None:
+def _with_jumpstart(rows: list[Table], members: list[Entry]) -> None:
     """Early reward, less the mean of the cell's first condition that has no teacher."""
-    alone = [row for row in rows if row.get("teacher_turns") == 0]
-    baseline = [row["early_reward"] for row in alone if row["condition"] == alone[0]["condition"]]
-    for row in rows:
-        if baseline and "early_reward" in row:
-            row["jumpstart"] = row["early_reward"] - float(np.mean(baseline))
+    alone = [entry.arm["condition"] for entry in members if not entry.arm["essence"]["teachers"]]
+    finished = [row for row in rows if "early_reward" in row]
+    baseline = [row["early_reward"] for row in finished if row["condition"] in alone[:1]]
+    for row in finished if baseline else ():
+        row["jumpstart"] = row["early_reward"] - float(np.mean(baseline))
 
 
 def _refuse_loss(folder: Path) -> None:
     """Tables may be all that is left of a run, if its folder was deleted or not copied."""
-    if not (folder / "runs.csv").exists():
-        return
-    with (folder / "runs.csv").open(encoding="utf-8", errors="replace", newline="") as file:
-        listed = [row["run"] for row in csv.DictReader(file) if row.get("status") == "finished"]
-    for run in listed:
+    for run in tabled_runs(folder):
         if state(folder / "runs" / run) in ("waiting", "started"):
             raise BadInput(
                 f"{folder / 'runs' / run} has lost its result, so the tables are left as they are. "
@@ -98,7 +94,7 @@ def write_tables(folder: Path) -> None:
                     )
                 )
                 games[entry.arm["condition"]][entry.seed] = arrays["score"]
-            _with_jumpstart(rows)
+            _with_jumpstart(rows, members)
             runs += rows
             cell, how = members[0].arm["cell"], manifest["statistics"]
             levels = {

@@ -1,9 +1,10 @@
 """Recorded games, and their file. docs/files.md describes the format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,9 +95,16 @@ class Demonstrations:
         facts = [(key, self.world.get(key), here.get(key)) for key in world.shapes_observations]
         facts += [("actions", self.action_names, list(spaces.actions))]
         facts += [("features", self.features, spaces.names)]
-        for key, recorded, wanted in facts:
+        for key, recorded, wanted in chain(facts, self._categories(world)):
             if recorded != wanted:
                 raise BadInput(
                     f"{what} does not fit this world: it was recorded with {key} = {recorded!r}, "
                     f"and the world has {wanted!r}."
                 )
+
+    def _categories(self, world: WorldSettings) -> Iterator[tuple[str, Any, Any]]:
+        """Square 5 of a 4x4 lake is not square 5 of an 8x8 one."""
+        then = world.parse(self.world, "the recording's world").spaces().features
+        for recorded, wanted in zip(then, world.spaces().features, strict=True):
+            if wanted.categorical:
+                yield f"the range of {wanted.name}", recorded[1:3], wanted[1:3]

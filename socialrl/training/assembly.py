@@ -7,7 +7,8 @@ from typing import Any
 
 from socialrl.compiled import Dice
 from socialrl.compiled.dice import key_for
-from socialrl.compiled.state import import_state
+from socialrl.compiled.state import export_state, import_state
+from socialrl.errors import BadInput
 from socialrl.learners import GameLog
 from socialrl.reliance.share import fixed_share
 from socialrl.storage import load_arrays
@@ -16,6 +17,8 @@ from socialrl.teachers.base import panel_of
 from socialrl.training.loop import Cast, Session, last_game, play
 from socialrl.training.settings import RunSettings
 from socialrl.worlds import WorldSettings
+
+CURVE_COLUMNS = ("condition", "seed", "games", "score", "training_score", "reliance")
 
 
 class Purpose(IntEnum):
@@ -134,3 +137,18 @@ class Assembly:
         weights = snapshot_file(self.folder / expert.path, "weights", expert.games)
         policy.from_arrays(load_arrays(weights)[0])
         return policy
+
+
+def try_users_parts(settings: RunSettings, folder: Path) -> None:
+    """Refuse, before any training, a user's world or rule that would spoil the results."""
+    if ":" in settings.world.kind:
+        spaces = settings.world.spaces()
+        if taken := set(spaces.outcomes) & set(CURVE_COLUMNS):
+            raise BadInput(f"world: curves.csv has a column {taken.pop()!r}. Rename that outcome.")
+        if (setup := settings.world.build().reset(0)) not in range(len(spaces.setups) or 1):
+            raise BadInput(
+                f"world: reset returned {setup!r}. It should return 0, or the index of one of "
+                "the `setups` in its Spaces."
+            )
+    if ":" in settings.reliance.kind:
+        export_state(Assembly(settings, folder).rule, "reliance")

@@ -173,7 +173,8 @@ class Run:
             if isinstance(teacher, PriorSettings):
                 shown = teacher.demonstrations(self.parts.stage).scores(self.spaces)
                 measures[f"demonstration_score:{name}"] = float(np.mean(shown))
-        if members and members[0].settings.plays_tests:
+        players = members if self.settings.reliance.whole_games else members[:1]
+        if players and all(member.settings.plays_tests for member in players):
             measures["helped_score"] = self.mean_final_score(
                 RULE_DECIDES, self.settings.test.final_games
             )

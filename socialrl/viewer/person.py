@@ -1,6 +1,7 @@
 """A person as the player, or as the demonstrator who answers a learner's requests."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -81,10 +82,15 @@ class Person(Teacher):
     """Takes the keys when asked. Every action is on the disk before it is played."""
 
     def __init__(self, stage: Stage, speed: float) -> None:
-        self.stage, self.keyboard = stage, Keyboard(stage.world_settings, speed)
+        self.stage, self.speed = stage, speed
         self.path = stage.folder / "requested" / f"{stage.run_id}.safetensors"
         self.recorded = _so_far(self.path, stage.world_settings)
         self.turns_idle = 2
+
+    @cached_property
+    def keyboard(self) -> Keyboard:
+        """Opened at the first request, so that a finished run can be replayed with no display."""
+        return Keyboard(self.stage.world_settings, self.speed)
 
     def begin(self, seed: int, dice: Dice) -> int:
         self.turns_idle = 2

@@ -84,3 +84,9 @@ def test_frozen_lake_is_learned_with_a_teacher_on_two_workers(tmp_path, no_repor
     )
     socialrl.watch(results.folder, save=tmp_path / "lake.png")
     assert (tmp_path / "lake.png").stat().st_size > 10_000
+
+    socialrl.record(results.folder, tmp_path / "lake.safetensors", games=2)
+    prior = {"kind": "prior", "file": str(tmp_path / "lake.safetensors")}
+    larger = {"world.options.map_name": "8x8", "teachers.expert": prior}
+    with pytest.raises(BadInput, match=r"recorded with the range of observation = \(0, 15\)"):
+        socialrl.run(study, tmp_path / "larger", larger)

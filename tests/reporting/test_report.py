@@ -3,6 +3,8 @@ import os
 import re
 import shutil
 import subprocess
+from copy import deepcopy
+from dataclasses import replace
 
 import pytest
 from matplotlib import rc_context
@@ -123,3 +125,12 @@ def test_a_browser_shows_every_picture_and_nothing_overflows(tiny, tmp_path):
         timeout=120,
     )
     assert "<title>[6,true,true]</title>" in done.stdout
+
+
+def test_shares_of_different_teachers_make_no_curve(tiny):
+    (cell,) = cells_of(tiny)
+    assert cell.shares == {"alone": 0, "half": 0.5}
+    other = deepcopy(cell.arms[1]) | {"condition": "clumsy"}
+    other["essence"]["reliance"]["share"] = 0.25
+    other["essence"]["teachers"]["expert"]["noise"] = 0.5
+    assert not replace(cell, arms=[*cell.arms, other]).shares

@@ -53,6 +53,10 @@ def test_a_file_as_people_save_it_is_the_same_study(tmp_path, text):
         ("reliance.share = 25%", "0.25 for 25%"),
         ("reliance.share = 0,25", "without commas"),
         ("world.kind = “bushes”", "straight quotes"),
+        (
+            'teachers.expert = {}\nsweep."teachers.Expert.noise" = [0, 1]',
+            "teachers.Expert: no such teacher. Did you mean 'expert'",
+        ),
         ("games = 2.5", "games: found 2.5"),
         ("games = true", "games: found True"),
         ("learner.learning_rate = nan", "learner.learning_rate: found nan"),
@@ -116,6 +120,13 @@ def test_set_takes_dotted_keys_and_toml_values():
     assert {arm.settings.learner.loss for arm in arms.values()} == {"huber"}
     with pytest.raises(BadInput, match="is swept"):
         plan({"sweep": {"world.size": [5]}}, {"world.size": 6})
+
+
+@pytest.mark.parametrize("key", ["teachers.exprt.noise", "conditions.25 expert.reliance.share"])
+def test_a_misspelt_name_in_a_change_adds_nothing(key):
+    with pytest.raises(BadInput, match=r"no such .*Did you mean '(25% )?expert'"):
+        plan("quick", {key: 0.3})
+    assert len(plan("quick", {"conditions.30% expert.reliance.share": 0.3}).arms) == 6
 
 
 def test_a_whole_number_is_the_same_however_it_is_written():

@@ -148,6 +148,28 @@ def test_a_full_disk_in_the_middle_of_a_save_loses_nothing(
     assert contents(tmp_path) == contents(tiny.folder)
 
 
+def test_tables_that_outlive_their_runs_are_not_replaced_by_other_settings(folder):
+    shutil.rmtree(folder / "runs")
+    before = (folder / "final.csv").read_bytes()
+    with pytest.raises(BadInput, match="games: was 300, now 200"):
+        rerun(folder, {"games": 200})
+    rerun(folder)
+    assert (folder / "final.csv").read_bytes() == before
+
+
+def test_a_stranger_s_manifest_is_not_called_damaged(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"name": "an app"}')
+    with pytest.raises(BadInput, match="holds other files"):
+        rerun(tmp_path)
+
+
+def test_swept_tables_do_not_take_over_a_column(tmp_path):
+    sweep = {"reliance": [{"share": 0}, {"share": 1}], "test": [{"games": 3}]}
+    curves = rerun(tmp_path, {"seeds": 1, "sweep": sweep}).curves
+    means = curves.groupby(["reliance_rule", "testing"])["reliance"].mean()
+    assert means.tolist() == [0, 1]
+
+
 def test_a_diverging_run_is_reported_and_the_others_go_on(folder):
     with pytest.raises(
         Unfinished, match=r"3 of 9 runs did not finish(.|\n)*wild, seed 0.*diverged"

@@ -168,3 +168,9 @@ def test_a_network_prior_is_fitted_once_and_again_if_its_file_is_damaged(tmp_pat
     assert first.any() and (weights() == first).all()
     monkeypatch.delattr("socialrl.teachers.classifiers.NetworkPrior.fit")
     assert (weights() == first).all()
+
+
+def test_a_recording_never_plays_a_test_game(demos, tmp_path, no_report):
+    study = TINY | {"seeds": 1, "conditions": {}} | recorded(demos)
+    study["teachers"] = {"first": {"kind": "random"}} | study["teachers"]
+    assert socialrl.run(study, tmp_path / "out", quiet=True).runs["helped_score"].isna().all()
