@@ -71,7 +71,12 @@ def test_kills_at_random_moments_change_nothing_and_leave_no_worker(
         began = time.time()
         command = [sys.executable, "-m", "socialrl", "run", study, "--out", out, "--workers", "2"]
         process = subprocess.Popen(
-            command, start_new_session=True, stderr=subprocess.PIPE, text=True
+            command,
+            start_new_session=True,
+            stderr=subprocess.PIPE,
+            text=True,
+            # A shell's background job ignores Ctrl-C, and its children would inherit that.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         until(
             lambda began=began: (
