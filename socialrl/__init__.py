@@ -4,6 +4,7 @@
 so that `import socialrl` is quick.
 """
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from wrapt import when_imported
@@ -11,7 +12,8 @@ from wrapt import when_imported
 from socialrl.envs import GYMNASIUM_IDS
 
 if TYPE_CHECKING:
-    from socialrl.api import compare, load, play, record, report, run, status, watch
+    from socialrl.api import load, play, record, report, run, status, watch
+    from socialrl.stats.files import compare
 
 __all__ = ["compare", "load", "play", "record", "report", "run", "status", "watch"]
 
@@ -19,9 +21,8 @@ __all__ = ["compare", "load", "play", "record", "report", "run", "status", "watc
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'socialrl' has no attribute {name!r}")
-    from socialrl import api
-
-    return getattr(api, name)
+    home = "socialrl.stats.files" if name == "compare" else "socialrl.api"
+    return getattr(import_module(home), name)
 
 
 @when_imported("gymnasium")

@@ -109,27 +109,6 @@ def status(folder: Place) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def compare(
-    table: Place | pd.DataFrame,
-    by: str,
-    value: str,
-    unit: str | None = None,
-    pair: str | None = None,
-    test: str | None = None,
-    adjust: str = "bonferroni",
-    decimal: str | None = None,
-    encoding: str = "utf-8-sig",
-) -> pd.DataFrame:
-    """`socialrl.stats.compare`, on a DataFrame or on a file as Excel or R saves it."""
-    from socialrl import stats
-    from socialrl.stats.reading import read_table
-
-    if isinstance(table, str | Path):
-        labels = [name for name in (by, unit, pair) if name]
-        table = read_table(Path(table), labels, value, decimal, encoding)
-    return stats.compare(table, by, value, unit, pair, test, adjust)
-
-
 def watch(
     folder: Place,
     conditions: Sequence[str] = (),
