@@ -15,12 +15,12 @@ from socialrl.learners.replay import Batch
 def forward(
     weights: np.ndarray, bias: int, tape: Tape, batch: Batch, shift: int, q: np.ndarray
 ) -> None:
-    """Read each sequence from a blank memory, starting `shift` steps in."""
-    width, units = batch.width, tape.cell.shape[1]
-    for step in range(batch.extent.steps):
+    """Read each sequence from a blank memory, and give its Q-values `shift` steps later."""
+    width, units, lead_in = batch.width, tape.cell.shape[1], batch.lead_in(shift)
+    for step in range(lead_in + batch.extent.steps):
         here = (step + 1) * width  # The tape starts with a step of zeros.
         for k in range(width):
-            source = (step + shift) * width + k
+            source = (step + shift - lead_in) * width + k
             embed(weights, bias, batch.indices[source], batch.values[source], tape.gates, here + k)
         if step:
             recurrent = weights[bias + 1 : bias + 1 + units]
@@ -29,7 +29,7 @@ def forward(
             )
         activate(tape, here, width, width)
     for row in range(batch.extent.first_scored * width, batch.extent.steps * width):
-        read_out(weights, tape.hidden, row + width, q[row])
+        read_out(weights, tape.hidden, row + (1 + lead_in) * width, q[row])
 
 
 @kernel
@@ -78,7 +78,7 @@ class CompiledEngine(NamedTuple):
             adam,
             mean,
             square,
-            Tape.new(len(batch.places), units),
+            Tape.new(len(batch.places) + batch.width, units),
             matrix(batch.width, units),
             matrix(batch.width, units),
             matrix(4 * units, units),

@@ -17,7 +17,7 @@ from socialrl.learners.algebra import Adam
 from socialrl.learners.base import Exploration, Learner, LearnerSettings, Schedule, td_target
 from socialrl.learners.compiled_engine import CompiledEngine
 from socialrl.learners.experience import GameLog
-from socialrl.learners.lstm import Lstm
+from socialrl.learners.lstm import CARRIED, Lstm
 from socialrl.learners.replay import WHOLE_GAME, Batch, Extent, Replay
 from socialrl.settings import Games
 from socialrl.worlds import Spaces
@@ -101,6 +101,9 @@ class DqnSettings(LearnerSettings):
     """LSTM units."""
     window: Annotated[int, Field(ge=1, le=10_000)] | Literal["game"] = 5
     """Turns in a replayed sequence, read from a blank memory; `"game"` replays whole games."""
+    memory: Literal["window", "carried"] = "window"
+    """In play, `window` reads the last turns from a blank memory, just as training does. `carried`
+    keeps one memory through the game, which training on windows does not prepare it for."""
     loss_on: Literal["last", "every"] = "last"
     """Which turns of a window are trained. Whole games always train every turn."""
     loss: Literal["squared", "huber"] = "squared"
@@ -154,7 +157,8 @@ class DqnSettings(LearnerSettings):
 
     def policy(self, spaces: Spaces, folder: Path, key: int = 0) -> Any:
         encoder = Encoder.new(spaces)
-        lstm = Lstm.new(encoder, self.hidden, len(spaces.actions))
+        window = CARRIED if self.memory == "carried" or self.window == "game" else self.window
+        lstm = Lstm.new(encoder, self.hidden, len(spaces.actions), window)
         # torch's own starting distribution, drawn here so that both engines start alike.
         random, reach = np.random.default_rng(key), self.hidden**-0.5
         start = {
@@ -167,7 +171,7 @@ class DqnSettings(LearnerSettings):
         from socialrl.learners.torch_engine import TorchPolicy
 
         make = partial(self._network(folder), encoder.inputs, self.hidden, len(spaces.actions))
-        policy = TorchPolicy(encoder, make, self.device, key)
+        policy = TorchPolicy(encoder, make, self.device, key, window)
         if not self.network:
             policy.from_arrays(lstm.to_arrays())
         return policy

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialrl.compiled import inline, kernel, part
+from socialrl.compiled import Record, inline, kernel, part
 from socialrl.compiled.vectors import (
     LANES,
     WIDE,
@@ -24,9 +24,11 @@ from socialrl.compiled.vectors import (
     total,
     zeros,
 )
-from socialrl.learners.algebra import add_row_product, sigmoid, tanh
+from socialrl.learners.algebra import add_product, add_row_product, sigmoid, tanh
 from socialrl.storage import Arrays
 from socialrl.worlds.encoding import Encoder
+
+CARRIED = 0  # As a window length: memory lasts for the whole game.
 
 
 @part
@@ -91,26 +93,39 @@ def read_out(weights: np.ndarray, hidden: np.ndarray, row: int, q: np.ndarray) -
         q[action] = total(summed) + weights[head + action, units]
 
 
+class Reading(Record):
+    window: int
+    begun: bool  # Whether this game has had its first observation.
+
+
 @part
 class Lstm(NamedTuple):
-    """The network as a policy: one observation at a time, with memory carried between them."""
+    """The network as a policy, which is shown one observation at a time.
+
+    With a CARRIED memory the tape has one row, which continues itself. With a window, row k is
+    the memory of the last `window - k` turns, and the rows below those stay blank. Each turn moves
+    every memory one step on and one row up, so row 0 has always read a whole window.
+    """
 
     encoder: Encoder
     weights: np.ndarray
     units: int  # Before padding.
+    reading: Reading
     tape: Tape
     indices: np.ndarray
     values: np.ndarray
 
     @classmethod
-    def new(cls, encoder: Encoder, units: int, actions: int) -> "Lstm":
+    def new(cls, encoder: Encoder, units: int, actions: int, window: int) -> "Lstm":
         wide, slots = padded(units), len(encoder.slots)
         weights = matrix(encoder.inputs + 1 + wide + actions, 4 * wide)
+        tape = Tape.new(padded(window, 4) + 1, wide)
         pairs = np.zeros(slots, np.int32), np.zeros(slots, np.float32)
-        return cls(encoder, weights, units, Tape.new(1, wide), *pairs)
+        return cls(encoder, weights, units, Reading(window=window), tape, *pairs)
 
     @kernel
     def begin(self) -> None:
+        self.reading.begun = False
         for j in range(0, self.tape.cell.shape[1], LANES):
             store(self.tape.cell, 0, j, zeros())
             store(self.tape.hidden, 0, j, zeros())
@@ -118,14 +133,35 @@ class Lstm(NamedTuple):
     @kernel
     def evaluate(self, seen: np.ndarray, q: np.ndarray) -> None:
         tape, bias = self.tape, self.encoder.inputs
+        recurrent = self.weights[bias + 1 : bias + 1 + self.units]
         self.encoder.encode(seen, self.indices, self.values)
         embed(self.weights, bias, self.indices, self.values, tape.gates, 0)
-        add_row_product(tape.gates, tape.hidden, self.weights[bias + 1 : bias + 1 + self.units])
-        activate(tape, 0, 1, 0)
+        if self.reading.window == CARRIED:
+            add_row_product(tape.gates, tape.hidden, recurrent)
+            activate(tape, 0, 1, 0)
+        else:
+            self.slide_window(recurrent)
         read_out(self.weights, tape.hidden, 0, q)
 
+    @kernel
+    def slide_window(self, recurrent: np.ndarray) -> None:
+        """Move every memory on by the observation whose part is in the first row of gates."""
+        tape, window = self.tape, self.reading.window
+        for row in range(1, window):
+            for column in range(0, tape.gates.shape[1], WIDE):
+                store(tape.gates, row, column, load_wide(tape.gates, 0, column))
+        if self.reading.begun:
+            rows = (window + 2) // 4 * 4  # All but the newest, rounded up for the product.
+            add_product(tape.gates[:rows], tape.hidden[1 : rows + 1, : self.units], recurrent)
+            activate(tape, 0, window, -1)
+        else:  # As in replay, the first observation stands in for the turns before it.
+            for row in range(window - 1, -1, -1):
+                add_row_product(tape.gates[row:], tape.hidden[row + 1 :], recurrent)
+                activate(tape, row, 1, -1)
+            self.reading.begun = True
+
     def recall(self) -> Arrays:
-        """The memory after the last observation."""
+        """The memory behind the last Q-values."""
         tape, units = self.tape, self.units
         return {"hidden": tape.hidden[0, :units].copy(), "cell": tape.cell[0, :units].copy()}
 

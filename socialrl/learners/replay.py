@@ -55,6 +55,10 @@ class Batch(NamedTuple):
             np.zeros(rows, np.float32),
         )
 
+    def lead_in(self, shift: int) -> int:
+        """Steps to read before step `shift`. A whole game is always read from its first turn."""
+        return shift if self.extent.window == WHOLE_GAME else 0
+
     def is_real(self, row: int) -> bool:
         """Whether this row is a turn that was played, rather than padding."""
         return self.places[row + self.width] == self.places[row] + 1

@@ -10,6 +10,7 @@ import torch
 
 from socialrl.errors import BadInput
 from socialrl.learners.algebra import Adam
+from socialrl.learners.lstm import CARRIED
 from socialrl.learners.replay import Batch
 from socialrl.storage import Arrays
 from socialrl.worlds.encoding import Encoder
@@ -65,21 +66,30 @@ def _to_tensors(arrays: Arrays, prefix: str = "") -> dict[str, torch.Tensor]:
 
 
 class TorchPolicy:
-    def __init__(self, encoder: Encoder, make: Callable[[], Any], device: str, key: int) -> None:
+    def __init__(
+        self, encoder: Encoder, make: Callable[[], Any], device: str, key: int, window: int
+    ) -> None:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(key)
             self.module = make().to(device).eval()
-        self.encoder, self.device = encoder, device
+        self.encoder, self.device, self.window = encoder, device, window
         self.memory: Any = None
+        self.recent: list[np.ndarray] = []
 
     def begin(self) -> None:
-        self.memory = None
+        self.memory, self.recent = None, []
 
     def evaluate(self, seen: np.ndarray, q: np.ndarray) -> None:
-        inputs = torch.from_numpy(self.encoder.dense(seen)[None, None]).to(self.device)
+        latest = self.encoder.dense(seen)
+        if self.window == CARRIED:
+            self.recent = [latest]
+        else:  # As in replay, the first observation stands in for the turns before it.
+            self.recent = [*self.recent[1:], latest] if self.recent else [latest] * self.window
+            self.memory = None
+        inputs = torch.from_numpy(np.array(self.recent)[:, None]).to(self.device)
         with one_thread(), without_onednn(), torch.inference_mode():
             values, self.memory = self.module(inputs, self.memory)
-        q[:] = values.cpu().numpy()[0, 0]
+        q[:] = values.cpu().numpy()[-1, 0]
 
     def recall(self) -> Arrays:
         pieces = self.memory if isinstance(self.memory, tuple) else (self.memory,)
@@ -108,8 +118,9 @@ class TorchEngine:
 
     @one_thread()
     def predict(self, use_target: bool, batch: Batch, shift: int, q: np.ndarray) -> None:
-        steps, width = int(batch.extent.steps), batch.width
-        rows = slice(shift * width, (shift + steps) * width)
+        width, lead_in = batch.width, batch.lead_in(shift)
+        steps = lead_in + int(batch.extent.steps)
+        rows = slice((shift - lead_in) * width, (shift - lead_in + steps) * width)
         inputs = torch.zeros(steps * width, self.policy.encoder.inputs)
         indices = torch.from_numpy(batch.indices[rows]).long()
         inputs.scatter_add_(1, indices, torch.from_numpy(batch.values[rows]))
@@ -123,8 +134,8 @@ class TorchEngine:
                 torch.default_generator.manual_seed(self.key + self.updates)
                 values, _ = self.policy.module.train()(inputs, None)
             self.policy.module.eval()
-        self.q = values.flatten(0, 1)
-        q[: steps * width] = self.q.detach().cpu().numpy()
+        self.q = values[lead_in:].flatten(0, 1)
+        q[: len(self.q)] = self.q.detach().cpu().numpy()
 
     @one_thread()
     def backward(self, batch: Batch) -> None:

@@ -4,10 +4,13 @@ import torch
 from support import assemble, close, train
 
 from socialrl.compiled import Dice
+from socialrl.learners import LEARNER
 from socialrl.learners.lstm import Lstm
+from socialrl.training.loop import play
 
 OPTIONS = [
     {},
+    {"memory": "carried"},
     {"double": True},
     {"loss": "huber"},
     {"loss_on": "every"},
@@ -86,9 +89,10 @@ def test_saved_weights_load_into_plain_torch_layers(tiny):
     inputs = torch.tensor(
         np.array([run.load().encoder.dense(seen) for seen in played.game.seen[:-1]])
     )
-    hidden = plain["lstm"](inputs)[0].detach()
+    last_five = (torch.arange(len(inputs)) + torch.arange(-4, 1)[:, None]).clamp(min=0)
+    hidden = plain["lstm"](inputs[last_five])[0][-1].detach()
     close(plain["head"](hidden).detach(), played.q, 1e-5)
-    close(tiny.network("alone", 0)(inputs[:, None])[0][:, 0].detach(), played.q, 1e-5)
+    close(tiny.network("alone", 0)(inputs[last_five])[0][-1].detach(), played.q, 1e-5)
 
     turns = tiny.turns("alone", 0, games=[0])
     close(turns.filter(like="hidden "), hidden, 1e-5)
@@ -96,3 +100,19 @@ def test_saved_weights_load_into_plain_torch_layers(tiny):
     assert turns["action"].tolist() == [
         ("up", "down", "left", "right", "eat")[a] for a in played.q.argmax(1)
     ]
+
+
+@pytest.mark.parametrize("window", [1, 2, 4, 5, 6, 9, 60, "game"])
+def test_by_default_play_gives_the_values_that_training_sees(window):
+    parts = assemble({"learner": {"window": window, "hidden": 20, "replay_games": 1}})
+    cast, dqn = parts.cast(), parts.learner
+    play(cast, parts.tests(0, range(1), LEARNER, 0))
+    dqn.replay.remember(cast.log)
+    dqn.replay.draw(dqn.batch, Dice.new(1))
+    dqn.find_gradient()
+    extent, width = dqn.batch.extent, dqn.batch.width
+    scored = np.arange(extent.first_scored * width, extent.steps * width)
+    turns = dqn.batch.places[scored]
+    close(dqn.q[0][scored], cast.log.q[turns], 1e-5)
+    goes_on = turns < cast.log.now.turn
+    close(dqn.q[1][scored[goes_on]], cast.log.q[turns[goes_on] + 1], 1e-5)
