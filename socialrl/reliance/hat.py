@@ -13,6 +13,7 @@ from socialrl.worlds import World
 @part_like(Rule)
 class Hat(NamedTuple):
     decay: float
+    picks_surest: bool
     threshold: float
 
     def choose(self, world: World, teachers: Any, log: GameLog, dice: Dice) -> int:
@@ -20,7 +21,7 @@ class Hat(NamedTuple):
             return EXPLORING
         if dice.random() >= self.decay ** float(log.now.game):
             return LEARNER
-        if self.threshold == 0:
+        if not self.picks_surest:
             return 1 + dice.below(teachers.teachers)
         chosen, surest = LEARNER, self.threshold
         for source in range(1, teachers.teachers + 1):
@@ -38,7 +39,7 @@ class HatSettings(RuleSettings):
     """The chance of reuse in game n is `decay ** n`."""
 
     def build(self, stage: Stage, teachers: int) -> Hat:
-        return Hat(float(self.decay), 0.0)
+        return Hat(float(self.decay), False, 0.0)
 
 
 class ChatSettings(HatSettings):
@@ -49,4 +50,4 @@ class ChatSettings(HatSettings):
     """The sureness that a teacher must exceed."""
 
     def build(self, stage: Stage, teachers: int) -> Hat:
-        return Hat(float(self.decay), float(self.threshold))
+        return Hat(float(self.decay), True, float(self.threshold))

@@ -113,6 +113,13 @@ def test_the_baselines_reuse_with_a_decaying_chance(kind, sureness, chances):
         assert rule.lessons.actions.sum() == 3000
 
 
+def test_chat_with_no_threshold_still_follows_the_surest_teacher():
+    parts, rule, log = rule_for({"kind": "chat", "threshold": 0})
+    panel = panel_of([Member("", RandomSettings(), Sure(p)) for p in (0.2, 0.3)], parts.spaces)
+    dice = Dice.new()
+    assert {rule.choose(None, panel, log, dice) for _ in range(50)} == {2}
+
+
 @pytest.mark.parametrize("share", [0.1, 0.125, 0.25, 1 / 3, 0.9, 1])
 def test_every_stretch_of_games_has_the_share(share):
     _, rule, log = rule_for({"share": share})
