@@ -171,14 +171,11 @@ def record(
     teacher: str | None = None,
 ) -> Demonstrations:
     """Write demonstrations by a trained agent, or by one of its teachers, to a new file."""
+    from socialrl.storage import require_new
+
     require_new(Path(file))
     if not 1 <= games <= 100_000:
         raise BadInput(f"Record from 1 to 100,000 games, not {games}.")
     recorded = load(folder).stored(condition, seed, cell).demonstrate(games, trained, teacher)
-    recorded.save(Path(file))
+    recorded.save_new(Path(file))
     return recorded
-
-
-def require_new(path: Path) -> None:
-    if path.exists():
-        raise BadInput(f"{path} exists already. Choose another name, or delete it first.")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
@@ -29,6 +30,20 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Wait for any other process that is changing `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    real = path.resolve()
+    with FileLock(real.with_name(f".{real.name}.lock")):
+        yield
+
+
+def require_new(path: Path) -> None:
+    if path.exists():
+        raise BadInput(f"{path} exists already. Choose another name, or delete it first.")
 
 
 def write(path: Path, content: str | bytes) -> None:

@@ -82,10 +82,10 @@ def list_studies() -> None:
 @app.command()
 def new(study: Study, file: Annotated[Path, Argument(help="The copy to write.")]) -> None:
     """Copy a bundled study, with its comments, to edit."""
-    from socialrl.storage import write
+    from socialrl.storage import require_new, write
     from socialrl.study.file import locate
 
-    api.require_new(file)
+    require_new(file)
     write(file, locate(study).read_bytes())
     print(f"Edit {file}, then: socialrl run {file}")
 
@@ -200,10 +200,11 @@ def to_minari(file: Path, dataset_id: str) -> None:
 @app.command("from-minari")
 def from_minari(dataset_id: str, file: Path) -> None:
     """Import a local Minari dataset as demonstrations."""
+    from socialrl.storage import require_new
     from socialrl.teachers import minari_exchange
 
-    api.require_new(file)
-    minari_exchange.import_dataset(dataset_id).save(file)
+    require_new(file)
+    minari_exchange.import_dataset(dataset_id).save_new(file)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from socialrl.errors import BadInput
 from socialrl.settings import Table
-from socialrl.storage import load_arrays, save_arrays
+from socialrl.storage import load_arrays, require_new, save_arrays, sole_writer
 from socialrl.worlds import Spaces, WorldSettings
 
 FORMAT = 1
@@ -69,6 +69,12 @@ class Demonstrations:
         }
         notes = {name: value for name, value in vars(self).items() if name != "games"}
         save_arrays(path, arrays, format=FORMAT, holds="demonstrations", **notes)
+
+    def save_new(self, path: Path) -> None:
+        """Save, unless a file of that name has appeared meanwhile."""
+        with sole_writer(path):
+            require_new(path)
+            self.save(path)
 
     @classmethod
     def load(cls, path: Path) -> "Demonstrations":

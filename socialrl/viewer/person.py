@@ -1,14 +1,19 @@
 """A person as the player, or as the demonstrator who answers a learner's requests."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from functools import cached_property
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from socialrl.compiled import Dice
 from socialrl.errors import BadInput
+from socialrl.storage import sole_writer
 from socialrl.teachers import Demonstrations, Stage, Teacher, TeacherSettings
 from socialrl.teachers.demonstrations import NO_SEED, Game
 from socialrl.viewer.keyboard import Keyboard
@@ -29,53 +34,64 @@ def _so_far(path: Path | None, world: WorldSettings) -> Demonstrations:
     return recorded
 
 
+def _add(game: Game, path: Path, world: WorldSettings) -> Demonstrations:
+    """Add to what the file holds now, since another window may be recording to it too."""
+    with sole_writer(path):
+        try:
+            recorded = _so_far(path, world)
+        except BadInput as error:
+            spare = path.with_name(f"{path.stem}-{game.seed}{path.suffix}")
+            Demonstrations.of(world, PERSON, [game]).save(spare)
+            raise BadInput(f"{error} The game that you just played is in {spare}.") from None
+        recorded.games.append(game)
+        recorded.save(path)
+    return recorded
+
+
+def _play_game(keyboard: Keyboard, world: Any, seed: int, number: int) -> tuple[Game, int]:
+    """One game, and its outcome."""
+    spaces, outcome = keyboard.painter.settings.spaces(), PLAYING
+    seen, actions, rewards = [spaces.blank()], list[int](), list[float]()
+    world.reset(seed)
+    world.observe(seen[0])
+    keyboard.look(world)
+    keyboard.heading = f"game {number}"
+    if not keyboard.painter.turn_based:
+        keyboard.wait("Ready?")
+    while outcome == PLAYING:
+        keyboard.heading = f"game {number}   ·   turn {len(actions)}   ·   reward {sum(rewards):g}"
+        actions.append(keyboard.action())
+        reward, outcome, terminal = world.step(actions[-1])
+        rewards.append(reward)
+        seen.append(spaces.blank())
+        world.observe(seen[-1])
+        keyboard.look(world, actions[-1], outcome)
+    return Game(seed, np.array(seen), np.array(actions), np.array(rewards), terminal), outcome
+
+
 def play(
     settings: WorldSettings, path: Path | None, games: int | None, seed: int | None, speed: float
 ) -> Demonstrations:
     """Play until the window closes or `games` are done. Each game is saved as it ends."""
-    recorded, spaces = _so_far(path, settings), settings.spaces()
+    recorded, outcomes = _so_far(path, settings), settings.spaces().outcomes
     if path is not None:
         path.parent.mkdir(parents=True, exist_ok=True)
         if not os.access(path.parent, os.W_OK):
             raise BadInput(f"Cannot write to {path.parent}.")
-    keyboard, earlier = Keyboard(settings, speed), len(recorded.games)
+    keyboard = Keyboard(settings, speed)
     world = keyboard.painter.build()
-    seeds = np.random.default_rng(None if seed is None else [seed, earlier])
-    try:
-        while len(recorded.games) - earlier != games:
-            game_seed, outcome = int(seeds.integers(2**63)), PLAYING
-            seen, actions, rewards = [spaces.blank()], list[int](), list[float]()
-            world.reset(game_seed)
-            world.observe(seen[0])
-            keyboard.look(world)
-            keyboard.heading = f"game {len(recorded.games) + 1}"
-            if not keyboard.painter.turn_based:
-                keyboard.wait("Ready?")
-            while outcome == PLAYING:
-                keyboard.heading = (
-                    f"game {len(recorded.games) + 1}   ·   turn "
-                    f"{len(actions)}   ·   reward {sum(rewards):g}"
-                )
-                actions.append(keyboard.action())
-                reward, outcome, terminal = world.step(actions[-1])
-                rewards.append(reward)
-                seen.append(spaces.blank())
-                world.observe(seen[-1])
-                keyboard.look(world, actions[-1], outcome)
-            recorded.games.append(
-                Game(game_seed, np.array(seen), np.array(actions), np.array(rewards), terminal)
-            )
-            if path is not None:
-                recorded.save(path)
-            keyboard.wait(
-                f"{spaces.outcomes[outcome - 1].capitalize()} after {len(actions)} turns."
-            )
-    except KeyboardInterrupt:
-        if path is not None and len(recorded.games) > earlier:
-            recorded.save(path)  # Ctrl-C may have come in the middle of a save.
-    finally:
-        keyboard.window.close()
-    return recorded
+    seeds = np.random.default_rng(None if seed is None else [seed, len(recorded.games)])
+    # Ctrl-C reaches only the main thread, so a save that has begun on another one is finished.
+    with ThreadPoolExecutor(1) as saver, closing(keyboard.window), suppress(KeyboardInterrupt):
+        for _ in count() if games is None else range(games):
+            number = len(recorded.games) + 1
+            game, outcome = _play_game(keyboard, world, int(seeds.integers(2**63)), number)
+            if path is None:
+                recorded.games.append(game)
+            else:
+                recorded = saver.submit(_add, game, path, settings).result()
+            keyboard.wait(f"{outcomes[outcome - 1].capitalize()} after {len(game.actions)} turns.")
+    return recorded if path is None else _so_far(path, settings)
 
 
 class Person(Teacher):

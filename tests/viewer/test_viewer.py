@@ -194,6 +194,22 @@ def test_play_keeps_every_finished_game_and_the_file_teaches(tmp_path, drive, en
         socialrl.play("cartpole", path)
 
 
+def test_games_that_another_window_records_meanwhile_are_kept(tmp_path, drive):
+    world, path, other = {"turns": 1, "wolves": 0}, tmp_path / "mine", tmp_path / "other"
+    drive(*[pygame.K_LEFT, pygame.K_RETURN] * 3)
+    socialrl.play("bushes", other, world, games=3)
+    drive(lambda: other.rename(path), pygame.K_DOWN)
+    returned = socialrl.play("bushes", path, world)
+    for recorded in (returned, Demonstrations.load(path)):
+        assert recorded.examples().actions.tolist() == [2, 2, 2, 1]
+
+    drive(lambda: path.rename(other), pygame.K_UP)
+    with pytest.raises(BadInput, match="you just played is in"):
+        socialrl.play("bushes", other, world | {"size": 5})
+    (spare,) = tmp_path.glob("other-*")
+    assert [len(Demonstrations.load(file).games) for file in (other, spare)] == [4, 1]
+
+
 def test_held_keys_steer_the_platformer(drive):
     drive(
         pygame.K_RETURN,
