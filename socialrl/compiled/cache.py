@@ -5,9 +5,8 @@ rules, so ours is a folder named after the content of every file that can be com
 """
 
 import os
-import sys
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,6 @@ import numba
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from socialrl.plugins import USER_PREFIX
 from socialrl.storage import digest
 
 COMPILED_PACKAGES = ("compiled", "worlds", "learners", "teachers", "reliance", "training")
@@ -43,38 +41,35 @@ def _own_sources() -> str:
     return digest(switches.encode() + b"".join(file.read_bytes() for file in files))
 
 
-def _fingerprint(module: str) -> str:
-    if module.startswith(USER_PREFIX):
-        return module
-    top = sys.modules[module.partition(".")[0]]
-    files = [file for folder in getattr(top, "__path__", ()) for file in Path(folder).rglob("*.py")]
-    sources = sorted(files) or [Path(str(top.__file__))]
-    return module + digest(b"".join(file.read_bytes() for file in sources))
-
-
 @cache
 def _lock(folder: Path) -> FileLock:
     folder.mkdir(exist_ok=True)
     return FileLock(folder / "lock")
 
 
-def cached(function: Callable[..., Any], modules: Iterable[str], **options: Any) -> Any:
-    """`njit(function)`, kept on disk until our sources or those of `modules` change."""
+def cached(function: Callable[..., Any], users_code: str = "", **options: Any) -> Any:
+    """`njit(function)`, kept on disk until our sources or the digest `users_code` change."""
     if numba.config.DISABLE_JIT:
         return function
-    foreign = sorted(_fingerprint(name) for name in modules if not name.startswith("socialrl."))
-    folder = _root() / digest(" ".join([_own_sources(), *foreign]).encode())
+    folder = _root() / digest((_own_sources() + users_code).encode())
     lock = _lock(folder)
     callers_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         dispatcher = numba.njit(cache=True, **options)(function)
     finally:
         numba.config.CACHE_DIR = callers_folder
-    compile_unlocked = dispatcher.compile
+    compile_unlocked, load_unchecked = dispatcher.compile, dispatcher._cache.load_overload
 
     def compile_once(signature: Any) -> Any:
         with lock:  # One worker compiles; the others wait, then read its work.
             return compile_unlocked(signature)
 
-    dispatcher.compile = compile_once
+    def load_if_whole(*key: Any) -> Any:
+        try:
+            return load_unchecked(*key)
+        except Exception:  # A damaged pickle can raise almost anything.
+            dispatcher._cache.flush()
+            return None
+
+    dispatcher.compile, dispatcher._cache.load_overload = compile_once, load_if_whole
     return dispatcher

@@ -7,8 +7,9 @@ part brings every array it needs, and its methods take positional arguments only
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from inspect import isfunction
+from inspect import get_annotations, isfunction
 from operator import itemgetter, setitem
+from types import FunctionType
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
@@ -17,12 +18,21 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import infer_getattr, is_jitted, lower_builtin, register_jitable
 
 from socialrl.compiled.cache import cached
+from socialrl.errors import BadInput
+from socialrl.plugins.fingerprint import Walk, fingerprint
+from socialrl.storage import digest
 
 F = TypeVar("F", bound=Callable[..., Any])
 C = TypeVar("C", bound=type)
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "forceinline": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+}
 _PARTS: set[type] = set()
+_FROZEN: dict[FunctionType, str] = {}  # Users' functions, as they stood when first compiled.
 
 
 def _field(name: str) -> property:
@@ -39,7 +49,10 @@ class Record:
 
     def __init_subclass__(cls) -> None:
         widths = {int: np.int64, float: np.float64, bool: np.bool_}
-        fields = [(name, widths[kind]) for name, kind in cls.__annotations__.items()]
+        kinds = get_annotations(cls, eval_str=True)
+        if unfit := [name for name, kind in kinds.items() if kind not in widths]:
+            raise TypeError(f"{cls.__name__}.{unfit[0]}: a record holds only int, float and bool.")
+        fields = [(name, widths[kind]) for name, kind in kinds.items()]
         if taken := [name for name, _ in fields if hasattr(np.void, name)]:
             raise TypeError(f"{cls.__name__}.{taken[0]}: NumPy uses this name; pick another.")
         # In plain Python, properties are several times faster than `np.record`'s attributes.
@@ -63,14 +76,24 @@ class Record:
         return cls(**{name: getattr(source, name) for name in names}, **values)
 
 
+def _is_ours(code: Any) -> bool:
+    return code.__module__.startswith("socialrl.")
+
+
+def _options(function: Any) -> dict[str, Any]:
+    """In a user's code, a read past an array's end is an error rather than a wrong number."""
+    return _OPTIONS if _is_ours(function) else _OPTIONS | {"boundscheck": True}
+
+
 def inline(function: F) -> F:
     """Plain Python that compiled code may also call."""
-    return cast(F, register_jitable(**_OPTIONS)(function))
+    return cast(F, register_jitable(**_options(function))(function))
 
 
 def kernel(function: F) -> F:
     """A function or method that is compiled even when plain Python calls it."""
-    return cast(F, cached(function, [function.__module__], **_OPTIONS))
+    compiler = cached if _is_ours(function) else njit  # A user's may read data that can change.
+    return cast(F, compiler(function, **_options(function)))
 
 
 def part(cls: C) -> C:
@@ -96,7 +119,9 @@ def part_like(defaults: type) -> Callable[[C], C]:
 
 @cache
 def _compiled(method: Any) -> Any:
-    return method if is_jitted(method) else njit(no_cpython_wrapper=True, **_OPTIONS)(method)
+    if is_jitted(method):
+        return method
+    return njit(no_cpython_wrapper=True, **_options(method))(method)
 
 
 @infer_getattr
@@ -140,19 +165,39 @@ def _classes(value: Any) -> Iterator[type]:
         yield type(value)
 
 
-def is_compilable(*parts: Any) -> bool:
-    return all(cls in _PARTS for value in parts for cls in _classes(value))
+def prepare_users_part(part: Any) -> None:
+    """Check the bounds in a user's compiled helpers too, and refuse code that has gone stale.
+
+    Numba freezes a function's globals when it compiles it, and in a notebook they may change.
+    """
+    users_parts = {cls for cls in _classes(part) if cls in _PARTS and not _is_ours(cls)}
+    for walk in map(Walk, users_parts):
+        for helper in filter(is_jitted, walk.visited.values()):
+            if not _is_ours(helper):
+                helper.targetoptions["boundscheck"] = True
+        for function in walk.functions:
+            if _FROZEN.setdefault(function, fingerprint(function)) != fingerprint(function):
+                raise BadInput(
+                    f"{function.__qualname__} was compiled before a value that it reads changed. "
+                    "Define it again (in a notebook, run its cell again)."
+                )
 
 
 def entry_point(function: F, *parts: Any) -> F:
     """`function` compiled for these parts, or as it is if one of them is plain Python."""
-    if not is_compilable(*parts):
+    classes = {cls for value in parts for cls in _classes(value)}
+    if not classes <= _PARTS:
         return function
-    modules = frozenset(cls.__module__ for value in parts for cls in _classes(value))
-    foreign = frozenset(name for name in modules if not name.startswith("socialrl."))
-    return cast(F, _entry_point(function, foreign))
+    return cast(F, _entry_point(function, frozenset(cls for cls in classes if not _is_ours(cls))))
 
 
 @cache
-def _entry_point(function: Callable[..., Any], modules: frozenset[str]) -> Any:
-    return cached(function, modules, **_OPTIONS)
+def _entry_point(function: FunctionType, users_parts: frozenset[type]) -> Any:
+    if not users_parts:
+        return cached(function, **_OPTIONS)
+    users_code = "".join(sorted(fingerprint(cls) for cls in users_parts))
+    # LLVM tells compiled functions apart by name, and one process may load two versions of a part.
+    renamed = FunctionType(function.__code__, function.__globals__)
+    renamed.__qualname__ = f"{function.__qualname__}_{digest(users_code.encode())}"
+    modules = "".join(sorted(cls.__module__ for cls in users_parts))
+    return cached(renamed, modules + users_code, **_OPTIONS)

@@ -236,9 +236,10 @@ def _with_inputs(run: RunSettings, base: Path) -> RunSettings:
     needed = flatten(run.essence())
     for key, reference in flatten(run.dump()).items():
         if key.endswith((".kind", ".network")) and ":" in reference:
-            sources = plugins.local_sources(reference, base)
-            for source in sources:
-                name = source.relative_to(sources[0].parent).as_posix()
+            origin = plugins.origin(reference, base)
+            if key in needed:
+                code[reference] = origin.fingerprint
+            for name, source in origin.files.items():
                 inputs[f"{plugins.INPUTS}/{name}"] = source
                 if key in needed:
                     code[name] = digest(source.read_bytes())

@@ -79,6 +79,11 @@ def test_a_record_field_may_not_hide_behind_numpy():
         type("Box", (Record,), {"__annotations__": {"size": int}})
 
 
+def test_a_record_takes_postponed_annotations():
+    box = type("Box", (Record,), {"__annotations__": {"width": "int", "full": "bool"}})
+    assert box(width=3, full=True).item() == (3, True)
+
+
 @pytest.fixture
 def copy(tmp_path):
     shutil.copytree(
@@ -101,6 +106,16 @@ def test_four_processes_compile_once_and_an_edit_in_any_file_is_seen(copy, tmp_p
     other = tmp_path / "socialrl/worlds/base.py"
     other.write_text(other.read_text().replace("PLAYING = 0", "PLAYING = 7"))
     assert python(STEP + "print(world.step(1)[1])", **copy).split() == ["0.195", "1", "7"]
+
+
+@pytest.mark.parametrize(("ending", "kept"), [("nbi", 0), ("nbc", 0), ("nbc", 100)])
+def test_a_damaged_file_in_the_cache_is_compiled_again(tmp_path, ending, kept):
+    code = "from socialrl.compiled.dice import nth; print(nth(0, 0), len(nth.stats.cache_misses))"
+    options = {"env": os.environ | {"SOCIALRL_CACHE": str(tmp_path)}}
+    first = python(code, **options)
+    (file,) = tmp_path.rglob(f"*.{ending}")
+    file.write_bytes(file.read_bytes()[:kept])
+    assert [python(code, **options) for _ in range(2)] == [first, first[:-1] + "0"]
 
 
 def test_it_runs_where_the_cache_cannot_be_written(copy, tmp_path):
