@@ -5,7 +5,6 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import reduce
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,10 @@ MAX_BYTES = 5_000_000
 
 
 def bundled() -> dict[str, Path]:
-    return {
-        path.stem: path for path in sorted(Path(str(files("socialrl")), "studies").glob("*.toml"))
-    }
+    """The studies at the top of the repository, which a wheel carries inside the package."""
+    package = Path(__file__).parent.parent
+    folder = package / "studies" if (package / "studies").is_dir() else package.parent / "studies"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def locate(study: str | Path) -> Path:
