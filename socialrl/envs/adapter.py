@@ -8,6 +8,7 @@ import numpy as np
 
 from socialrl import plugins
 from socialrl.compiled import entry_point
+from socialrl.compiled.state import export_state, import_state
 from socialrl.errors import BadInput
 from socialrl.worlds import PLAYING, WORLDS, World, WorldSettings
 from socialrl.worlds.encoding import Encoder
@@ -54,6 +55,27 @@ class WorldEnv(gymnasium.Env):
 
             self.painter = painter_for(self.settings)
             self.metadata = self.metadata | {"render_fps": self.painter.turns_per_second}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Compiled code, records and windows cannot be pickled, so a copy builds its own."""
+        state = vars(self) | {"window": None, "encoder": self.encoder is not None}
+        for name in ("advance", "painter"):
+            state.pop(name, None)
+        if isinstance(self.world, tuple):  # A part, as opposed to a plain Python world.
+            state["world_arrays"] = export_state(state.pop("world"), "world")
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "world_arrays" in state:
+            self.world = self.settings.build()
+            import_state(self.world, "world", vars(self).pop("world_arrays"))
+        self.advance = entry_point(_advance, self.world)
+        self.encoder = Encoder.new(self.spaces) if state["encoder"] else None
+        if self.render_mode:
+            from socialrl.drawing import painter_for
+
+            self.painter = painter_for(self.settings)
 
     def _box(self) -> gymnasium.spaces.Box:
         if self.encoder is not None:

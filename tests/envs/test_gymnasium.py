@@ -1,4 +1,6 @@
+import pickle
 import warnings
+from copy import deepcopy
 
 import gymnasium
 import numpy as np
@@ -35,6 +37,17 @@ def test_an_observation_is_the_users_to_keep_and_frames_follow_the_game(name):
     env.step(1)
     env.reset(seed=2)
     assert (first == copy).all() and (frame != env.render()).any() and len(np.unique(frame)) > 20
+
+
+@pytest.mark.parametrize("name", GYMNASIUM_IDS.values())
+def test_a_copy_made_in_mid_game_goes_on_alike_and_apart(name):
+    env = gymnasium.make(name, render_mode="rgb_array")
+    env.reset(seed=3)
+    env.step(1)
+    futures = []
+    for copy in (env, deepcopy(env), pickle.loads(pickle.dumps(env))):
+        futures.append([copy.render(), copy.step(0), copy.step(1), copy.reset(), copy.step(0)])
+    np.testing.assert_equal(futures[1:], [futures[0]] * 2)
 
 
 def test_settings_are_keyword_arguments():
