@@ -39,7 +39,7 @@ class PlainPainter(Painter):
         for row, (feature, value) in enumerate(zip(features, state.tolist(), strict=False), 1):
             write(
                 surface,
-                f"{feature.name}  {value:.3g}",
+                f"{feature.name} = {value:.3g}",
                 0.45 * line,
                 "#2b2430",
                 width=area.width / 2 - 15,
@@ -60,12 +60,23 @@ class GymnasiumPainter(PlainPainter):
 
     def __init__(self, world: Any) -> None:
         super().__init__(world)
-        metadata = world.make().metadata
-        self.renders = "rgb_array" in metadata.get("render_modes", ())
-        self.turns_per_second = metadata.get("render_fps", 4)
+        env = world.make()
+        self.renders = "rgb_array" in env.metadata.get("render_modes", ()) and self._can_render()
+        self.turns_per_second = env.metadata.get("render_fps", 4)
+        env.close()
+
+    def _can_render(self) -> bool:
+        """Some list the mode but do not take it as an argument, or give no picture."""
+        try:
+            world = self.settings.build(render_mode="rgb_array")
+        except TypeError:
+            return False
+        world.reset(0)
+        return np.ndim(world.env.render()) == 3
 
     def build(self) -> Any:
         return self.settings.build(render_mode="rgb_array") if self.renders else super().build()
 
     def capture(self, world: Any) -> np.ndarray:
-        return world.env.render() if self.renders else super().capture(world)
+        # A copy, because some environments paint every frame into the same array.
+        return np.array(world.env.render()) if self.renders else super().capture(world)

@@ -1,70 +1,41 @@
 """Any Gymnasium environment with discrete actions, as a world."""
 
 import json
-from functools import cache
-from typing import Any, ClassVar, Self
+from collections.abc import Collection
+from contextlib import closing, nullcontext
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Literal, Self
 
 import gymnasium
-import numpy as np
-from gymnasium.spaces import Dict, Discrete, MultiDiscrete, Tuple, flatten, flatten_space
 from pydantic import Field, model_validator
 
+from socialrl.envs.actions import action_names, list_actions
+from socialrl.envs.instance import Handling, Instance
+from socialrl.envs.observations import Layout, name_of
+from socialrl.envs.trial import DEFAULT_TURNS, Findings, find_limit, try_out
+from socialrl.envs.world import CUT_SHORT, OUTCOMES, TRUNCATED, GymnasiumWorld
+from socialrl.errors import BadInput
 from socialrl.settings import Table
-from socialrl.worlds import PLAYING, Feature, Spaces, World, WorldSettings
+from socialrl.worlds import Spaces, WorldSettings
 from socialrl.worlds.base import MAX_TURNS
-
-TERMINATED, TRUNCATED = 1, 2
-MAX_FEATURES = 10_000
-
-
-def _members(space: Any) -> list[Any]:
-    return list(space.spaces if isinstance(space, Dict) else range(len(space)))
+from socialrl.worlds.chance import Chance
+from socialrl.worlds.encoding import ExactSpaces
 
 
-def _features(space: Any, name: str, bound: float) -> list[Feature]:
-    if isinstance(space, Discrete):
-        return [Feature(name, int(space.start), int(space.start + space.n - 1), categorical=True)]
-    if isinstance(space, Dict | Tuple | MultiDiscrete):
-        return [f for key in _members(space) for f in _features(space[key], f"{name} {key}", bound)]
-    box: Any = flatten_space(space)
-    low = np.where(box.low < -1e6, np.minimum(-bound, box.high - bound), box.low).tolist()
-    high = np.where(box.high > 1e6, np.maximum(bound, np.add(low, bound)), box.high).tolist()
-    return [
-        Feature(f"{name} {k}", a, b if b > a else a + 1)
-        for k, (a, b) in enumerate(zip(low, high, strict=True))
-    ]
+@dataclass(frozen=True)
+class Survey:
+    """All that is known of an environment before a run starts."""
+
+    spaces: Spaces
+    findings: Findings
+    at_limit: int | None
+    id: str
+    registration: Any
 
 
-def as_features(space: Any, observation: Any) -> Any:
-    if isinstance(space, Discrete):
-        return [observation]
-    if isinstance(space, Dict | Tuple | MultiDiscrete):
-        return np.concatenate(
-            [as_features(space[key], observation[key]) for key in _members(space)]
-        )
-    return flatten(space, observation)
-
-
-class GymnasiumWorld(World):
-    def __init__(self, env: Any) -> None:
-        self.env = env
-
-    def reset(self, seed: int) -> int:
-        self.observation, _ = self.env.reset(seed=int(seed))
-        return 0
-
-    def step(self, action: int) -> tuple[float, int, bool]:
-        self.observation, reward, terminated, truncated, _ = self.env.step(
-            int(self.env.action_space.start + action)
-        )
-        return (
-            float(reward),
-            TERMINATED if terminated else TRUNCATED if truncated else PLAYING,
-            bool(terminated),
-        )
-
-    def observe(self, seen: np.ndarray) -> None:
-        seen[:] = as_features(self.env.observation_space, self.observation)
+_SURVEYS: dict[str, Survey] = {}
 
 
 class GymnasiumSettings(WorldSettings):
@@ -77,6 +48,18 @@ class GymnasiumSettings(WorldSettings):
     """Keyword arguments for `gymnasium.make`."""
     turns: int | None = Field(None, ge=1, le=MAX_TURNS)
     """The time limit. Left out: the environment's own, or else 1,000."""
+    find_limit: bool = True
+    """Where no time limit is registered, look for the environment's own. False: use 1,000."""
+    states: Literal["exact", "binned"] = "exact"
+    """`exact` keeps whole numbers and a table's states apart. `binned` takes every `Box` as
+    continuous, ignores bounds beyond a million, and lets states share a table's rows."""
+    text: Literal["left out", "characters"] = "left out"
+    """What becomes of a `Text` observation: nothing, or a feature for each character."""
+    fresh: bool = False
+    """Make the environment anew for each game, for one whose `reset` does not clear everything."""
+    checked: bool = True
+    """Seed the global generators for each game, and refuse games that cannot be repeated and
+    observations that do not fit their space."""
     bound: float = Field(5, gt=0)
     """The range, plus or minus, assumed of a feature that declares none."""
     max_reward: float = Field(1, gt=0)
@@ -91,47 +74,117 @@ class GymnasiumSettings(WorldSettings):
 
     @model_validator(mode="after")
     def _can_be_made(self) -> Self:
-        self.spaces()
+        if self.turns and "max_episode_steps" in self.options:
+            raise ValueError("turns and options.max_episode_steps are the same limit; give one")
+        self.survey()
         return self
 
     def make(self, **more: Any) -> Any:
-        env = gymnasium.make(
-            self.id, max_episode_steps=self.turns, disable_env_checker=True, **self.options, **more
-        )
-        return (
-            env
-            if env.spec and env.spec.max_episode_steps
-            else gymnasium.wrappers.TimeLimit(env, 1000)
-        )
+        """The environment itself."""
+        options: Table = {"max_episode_steps": self.turns, "disable_env_checker": True}
+        options |= deepcopy(self.options)
+        if self._shows_frames():
+            del options["render_mode"]
+        # Whatever it draws while it is being made is then the same in every copy.
+        with Chance() if self.checked else nullcontext():
+            return gymnasium.make(self.id, **options | more)
+
+    def _shows_frames(self) -> bool:
+        """These render modes draw every turn, asked or not."""
+        mode = str(self.options.get("render_mode"))
+        return mode == "human" or mode.endswith("_list")
+
+    def survey(self) -> Survey:
+        key = json.dumps(self.dump())
+        survey = _SURVEYS.get(key)
+        # In a notebook, the id may have been registered again since.
+        if survey is None or gymnasium.registry.get(survey.id) is not survey.registration:
+            try:
+                survey = _SURVEYS[key] = _survey(self)
+            except Exception as error:
+                plain = isinstance(error, ValueError | gymnasium.error.Error)
+                reason = str(error) if plain else f"{type(error).__name__}: {error}"
+                raise BadInput(f"cannot use {self.id!r}: {reason.rstrip('.')}") from error
+        return survey
 
     def spaces(self) -> Spaces:
-        return _spaces(json.dumps(self.dump()))
+        return self.survey().spaces
 
     def build(self, **more: Any) -> GymnasiumWorld:
-        return GymnasiumWorld(self.make(**more))
+        survey = self.survey()
+        instance = Instance(partial(self.make, **more), survey.findings.handling)
+        return GymnasiumWorld(self.id, instance, survey.spaces.max_turns, survey.at_limit)
+
+    def notes(self) -> list[str]:
+        """What a user should know about how this environment is played, in plain sentences."""
+        survey, notes = self.survey(), []
+        findings, layout = survey.findings, survey.findings.handling.layout
+        for keys in layout.left_out:
+            notes.append(f"The text in {name_of(keys)!r} is left out of what the learner sees.")
+            if keys in findings.changing_text:
+                notes.append("That text changes, so the learner may be unable to know its task.")
+        if survey.at_limit == CUT_SHORT:
+            notes.append(
+                f"{self.id} declares no time limit, so a game still going after "
+                f"{survey.spaces.max_turns:,} turns is stopped, with the outcome 'cut short'. "
+                "Set world.turns to change that."
+            )
+        elif survey.at_limit == TRUNCATED and not self.find_limit and not self.turns:
+            notes.append(f"Games are stopped after {survey.spaces.max_turns:,} turns.")
+        continuous = layout.unbounded - layout.counts
+        if guessed := [name for name in survey.spaces.names if name in continuous]:
+            notes.append(
+                f"No full range is declared for {_some(guessed)}, so world.bound = {self.bound:g} "
+                "sets the scale. A table puts values beyond it in its end bins."
+            )
+        if findings.secretly_whole:
+            notes.append(
+                f"Only whole numbers were seen in {_some(findings.secretly_whole)}, but they are "
+                "taken as continuous, so a table merges them into six bins. Give the Box an "
+                "integer dtype, or set learner.edges."
+            )
+        if findings.draws_globally:
+            notes.append(
+                f"{self.id} uses the global generators of numpy.random or random, "
+                "so they are seeded for each game."
+            )
+        if self._shows_frames():
+            notes.append("Its render_mode is ignored in training. `socialrl watch` shows games.")
+        if self.states == "binned":
+            notes.append('With world.states = "binned", a table may merge different states.')
+        if not self.checked:
+            notes.append("With world.checked = false, runs may not repeat, resume or replay.")
+        return notes
 
 
-@cache
-def _spaces(dumped: str) -> Spaces:
-    settings = GymnasiumSettings.model_construct(**json.loads(dumped))
-    try:
-        env = settings.make()
-        features = _features(env.observation_space, "observation", settings.bound)
-    except Exception as error:
-        raise ValueError(f"cannot use {settings.id!r}: {str(error).rstrip('.')}") from error
-    env.close()
-    if not isinstance(env.action_space, Discrete):
-        raise ValueError(
-            f"{settings.id} has actions {env.action_space}, and only discrete ones work"
-        )
-    if len(features) > MAX_FEATURES:
-        raise ValueError(
-            f"{settings.id} has {len(features):,} features, and the limit is {MAX_FEATURES:,}"
-        )
-    return Spaces(
-        features=tuple(features),
-        actions=tuple(map(str, range(env.action_space.n))),
-        outcomes=("terminated", "truncated"),
-        max_turns=env.spec.max_episode_steps,
-        max_reward=settings.max_reward,
-    )
+def _some(names: Collection[str]) -> str:
+    shown = ", ".join(repr(name) for name in list(names)[:3])
+    return shown if len(names) <= 3 else f"{shown} and {len(names) - 3:,} more"
+
+
+def _survey(settings: GymnasiumSettings) -> Survey:
+    exact = settings.states == "exact"
+    with closing(settings.make()) as env:
+        actions = list_actions(env.action_space)
+        layout = Layout(env, settings.bound, exact, settings.text == "characters")
+    checked = settings.checked
+    handling = Handling(layout, actions, checked, settings.fresh, own_chance=checked)
+    findings = try_out(settings.make, handling)
+
+    at_limit: int | None = TRUNCATED
+    max_turns = env.spec.max_episode_steps if env.spec else settings.turns
+    if not max_turns and settings.find_limit:
+        found, is_sure = find_limit(settings.make, findings.handling)
+        max_turns = min(found, MAX_TURNS)
+        at_limit = None if is_sure and found <= MAX_TURNS else CUT_SHORT
+    shape: dict[str, Any] = {
+        "features": tuple(layout.features),
+        "actions": action_names(env.action_space),
+        "outcomes": OUTCOMES if at_limit == CUT_SHORT else OUTCOMES[:TRUNCATED],
+        "max_turns": max_turns or DEFAULT_TURNS,
+        "max_reward": settings.max_reward,
+    }
+    counts, unbounded = frozenset(layout.counts), frozenset(layout.unbounded)
+    spaces = ExactSpaces(**shape, counts=counts, unbounded=unbounded) if exact else Spaces(**shape)
+    name = env.unwrapped.spec.id
+    return Survey(spaces, findings, at_limit, name, gymnasium.registry.get(name))
