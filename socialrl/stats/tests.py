@@ -1,20 +1,22 @@
 """t-tests and effect sizes for every pair of groups."""
 
 import math
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import special
+
+from socialrl.stats.intervals import critical_t, effect_interval
 
 TESTS = ("welch", "student", "pooled", "paired")
 ADJUSTMENTS = ("bonferroni", "holm")
 COLUMNS = (
     *("level", "a", "b", "n_a", "n_b", "mean_a", "mean_b", "t", "df", "p", "p_adjusted"),
     *("d", "d_low", "d_high", "test", "effect", "note"),
+    *("difference", "difference_low", "difference_high", "sd_a", "sd_b", "family"),
 )
 ALPHA = 0.05
 
@@ -30,33 +32,35 @@ class Summary(NamedTuple):
         if not len(values):
             return cls(0, math.nan, 0)
         varies = np.ptp(values) > 1e-14 * max(magnitude, np.abs(values).max())
-        return cls(len(values), float(values.mean()), float(values.var() * len(values)) * varies)
+        squares = float(values.var() * len(values)) if varies else 0.0
+        return cls(len(values), float(values.mean()), squares)
+
+    @property
+    def variance(self) -> float:
+        return self.squares / (self.n - 1) if self.n > 1 else math.nan
 
 
-def noncentrality_interval(t: float, df: float) -> tuple[float, float]:
-    """The 95% interval of a t statistic's noncentrality (Cumming and Finch 2001)."""
-    spread = math.sqrt(1 + t * t / (2 * df))
-    if df >= 5000:  # The normal limit is then right to within 0.0005 in d, and far quicker.
-        return t - 1.959964 * spread, t + 1.959964 * spread
-    if abs(t) > 1000:  # Nearly all the uncertainty is then in the standard deviation.
-        low, high = sorted(t * np.sqrt(special.chdtri(df, [0.975, 0.025]) / df))
-        return low, high
-
-    def miss(centre: float, level: float) -> float:
-        below = special.nctdtr(df, centre, t)
-        return (float(centre < t) if math.isnan(below) else below) - level
-
-    low, high = (
-        optimize.brentq(miss, t - 6 * spread, t + 6 * spread, (level,)) for level in (0.975, 0.025)
-    )
-    return low, high
+def satterthwaite(terms: Sequence[float], dfs: Sequence[float]) -> float:
+    """The degrees of freedom of a sum of independent variance estimates."""
+    total = sum(terms)
+    return 1 / sum((term / total) ** 2 / df for term, df in zip(terms, dfs, strict=True))
 
 
-def _result(t: float, df: float, d: float, scale: float, d_df: float) -> dict[str, Any]:
-    """`scale` turns d into the t statistic whose noncentrality gives its interval."""
-    low, high = noncentrality_interval(d * scale, d_df)
-    p = 2 * special.stdtr(df, -abs(t))
-    return {"t": t, "df": df, "p": p, "d": d, "d_low": low / scale, "d_high": high / scale}
+def _result(difference: float, error: float, df: float, sd: float, sd_df: float) -> dict[str, Any]:
+    """`error` and `df` are the test's. `sd`, with `sd_df` degrees of freedom, is d's divisor."""
+    t = difference / error
+    margin = critical_t(df) * error
+    d_low, d_high = effect_interval(difference, margin, sd, sd_df)
+    return {
+        "t": t,
+        "df": df,
+        "p": 2 * special.stdtr(df, -abs(t)),
+        "d": difference / sd,
+        "d_low": d_low,
+        "d_high": d_high,
+        "difference_low": difference - margin,
+        "difference_high": difference + margin,
+    }
 
 
 def _independent(a: Summary, b: Summary, test: str, everyone: list[Summary]) -> dict[str, Any]:
@@ -64,27 +68,30 @@ def _independent(a: Summary, b: Summary, test: str, everyone: list[Summary]) -> 
         return {"note": "a group has fewer than two observations"}
     if a.squares + b.squares == 0:
         return {"note": "both groups are constant"}
-    difference, scale, pair_df = a.mean - b.mean, (1 / a.n + 1 / b.n) ** -0.5, a.n + b.n - 2
+    dfs = (a.n - 1, b.n - 1)
+    sd = math.sqrt((a.squares + b.squares) / sum(dfs))
     if test == "welch":
-        error_a, error_b = (group.squares / (group.n - 1) / group.n for group in (a, b))
-        error, share = math.sqrt(error_a + error_b), error_a / (error_a + error_b)
-        df = 1 / (share**2 / (a.n - 1) + (1 - share) ** 2 / (b.n - 1))
+        squared_errors = (a.variance / a.n, b.variance / b.n)
+        error = math.sqrt(sum(squared_errors))
+        df = satterthwaite(squared_errors, dfs)
+        sd_df = satterthwaite((a.squares, b.squares), dfs)
     else:
         pool = everyone if test == "pooled" else [a, b]
         df = sum(group.n - 1 for group in pool if group.n)
-        error = math.sqrt(sum(group.squares for group in pool) / df) / scale
-    d = difference / math.sqrt((a.squares + b.squares) / pair_df)
-    return _result(difference / error, df, d, scale, pair_df)
+        variance = sum(group.squares for group in pool) / df
+        error = math.sqrt(variance * (1 / a.n + 1 / b.n))
+        sd_df = sum(dfs)
+    return _result(a.mean - b.mean, error, df, sd, sd_df)
 
 
 def _paired(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
     if len(a) < 2:
         return {"note": "there are fewer than two complete pairs"}
-    n, mean, squares = Summary.of(a - b, magnitude=np.abs(a).max())
-    if squares == 0:
+    differences = Summary.of(a - b, magnitude=np.abs(a).max())
+    if differences.squares == 0:
         return {"note": "the differences are constant"}
-    d = mean / math.sqrt(squares / (n - 1))
-    return _result(d * math.sqrt(n), n - 1, d, math.sqrt(n), n - 1)
+    sd, df = math.sqrt(differences.variance), differences.n - 1
+    return _result(differences.mean, sd / math.sqrt(differences.n), df, sd, df)
 
 
 def compare_samples(
@@ -109,28 +116,13 @@ def compare_samples(
         else:
             found = _independent(a, b, test, list(summaries.values()))
         sizes = {"n_a": a.n, "n_b": b.n, "mean_a": a.mean, "mean_b": b.mean}
+        sizes |= {"sd_a": math.sqrt(a.variance), "sd_b": math.sqrt(b.variance)}
+        sizes["difference"] = a.mean - b.mean
         kind = {"test": test, "effect": "d_z" if test == "paired" else "d"}
         rows.append({"level": level, "a": first, "b": second} | sizes | kind | found)
     if rows:  # An undefined pair still counts toward the size of the family.
         adjusted = multipletests([row.get("p", 1.0) for row in rows], method=adjust)[1]
         for row, p in zip(rows, adjusted, strict=True):
             row["p_adjusted"] = p if "p" in row else math.nan
+            row["family"] = len(rows)
     return rows
-
-
-@cache
-def observations_needed(
-    d: float, comparisons: int = 1, paired: bool = False, power: float = 0.8
-) -> float:
-    """Observations per group (seeds, say) to detect `d` at a Bonferroni-corrected 5%."""
-    from statsmodels.stats.power import TTestIndPower, TTestPower
-
-    if not abs(d) > 1e-3:
-        return math.nan
-    model, low, high = TTestPower() if paired else TTestIndPower(), 1, 10**8
-    while high - low > 1:
-        n = (low + high) // 2
-        # The power comes back as NaN where it is within rounding of 1.
-        enough = not model.power(abs(d), n, ALPHA / comparisons / 2, alternative="larger") < power
-        low, high = (low, n) if enough else (n, high)
-    return high

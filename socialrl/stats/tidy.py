@@ -1,70 +1,91 @@
 """Tidy table in, tidy table out."""
 
-import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from socialrl.errors import BadInput, suggest
+from socialrl.stats import design
+from socialrl.stats.design import MAX_GROUPS
+from socialrl.stats.notes import LeftOut, warn
+from socialrl.stats.samples import (
+    Columns,
+    complete_rows,
+    in_order,
+    listed,
+    long_samples,
+    require_columns,
+    wide_samples,
+)
 from socialrl.stats.tests import ADJUSTMENTS, COLUMNS, TESTS, compare_samples
 
-MAX_GROUPS = 200
+__all__ = ["MAX_GROUPS", "LeftOut", "compare", "groups_and_values", "summarise"]
 
 
-class LeftOut(UserWarning):
-    """Rows were left out of an analysis."""
-
-
-def _samples(
-    table: pd.DataFrame, by: str, value: str, unit: str | None, pair: str | None
-) -> dict[str, pd.Series]:
-    keys = list(dict.fromkeys(key for key in (pair, unit) if key))
-    for column in (by, value, *keys):
-        if column not in table:
-            raise BadInput(f"There is no column {column!r}. {suggest(column, map(str, table))}")
-    if len({by, value, *keys}) < 2 + len(keys):
-        raise BadInput("The groups, the values and the units or pairs should be different columns.")
-    if not pd.api.types.is_numeric_dtype(table[value]) or np.isinf(table[value]).any():
-        raise BadInput(f"Column {value!r} should hold finite numbers.")
-    if (groups := table[by].nunique()) > MAX_GROUPS:
-        raise BadInput(f"Column {by!r} has {groups:,} groups, and the limit is {MAX_GROUPS}.")
-    complete = table[[by, value, *keys]].dropna()
-    if missing := len(table) - len(complete):
-        warnings.warn(
-            f"Left out {missing:,} of {len(table):,} rows for a missing value.",
-            LeftOut,
-            stacklevel=3,
+def groups_and_values(by: Columns, value: Columns) -> tuple[str | None, list[str]]:
+    """One column of groups and one of values, or else no groups and several columns of values."""
+    groups, values = listed(by), listed(value)
+    if len(groups) > 1:
+        raise BadInput(
+            f"Groups come from one column, not {len(groups)}. To compare the groups of "
+            f"{groups[0]!r} within each {groups[1]!r}, give --by {groups[0]} --within {groups[1]} "
+            "(in Python, `within=`)."
         )
+    if groups and len(values) > 1:
+        raise BadInput(
+            "Give one --value to compare groups. To compare columns with each other within each "
+            f"group, give --within {groups[0]} in place of --by."
+        )
+    if not values or (not groups and len(values) < 2):
+        raise BadInput(
+            "Give a column of groups and one of numbers (--by and --value), "
+            "or two columns of numbers to compare (--value twice)."
+        )
+    return (groups[0] if groups else None), values
 
-    names = list(table[by].dropna().unique())
-    if pd.to_numeric(pd.Series(names, dtype=object), errors="coerce").notna().all():
-        names.sort(key=float)
-    found = dict(iter(complete.groupby(by, observed=True)))
-    samples = {}
-    for name in names:
-        rows = found.get(name, complete[:0])
-        values = rows.groupby(keys, observed=True)[value].mean() if unit else rows[value]
-        if pair:
-            values.index = values.index.get_level_values(pair) if unit else pd.Index(rows[pair])
-            if values.index.has_duplicates:
-                twice = values.index[values.index.duplicated()][0]
-                raise BadInput(
-                    f"{pair} {twice!r} occurs more than once in group {name!r}. "
-                    f"To average such rows, make {pair!r} the unit too."
-                )
-        samples[str(name)] = values.astype(float)
-    return samples
+
+def _cells(rows: pd.DataFrame, within: Sequence[str]) -> Iterator[tuple[list[Any], pd.DataFrame]]:
+    """Each combination of the `within` columns' labels, with its rows."""
+    if not within:
+        yield [], rows
+        return
+    found = dict(iter(rows.groupby(within[0], observed=True)))
+    for label in in_order(rows[within[0]]):
+        for labels, inner_rows in _cells(found[label], within[1:]):
+            yield [label, *labels], inner_rows
+
+
+def _groups(table: pd.DataFrame, rows: pd.DataFrame, by: str, value: str) -> list[Any]:
+    """The labels that have a value in `rows`, which are the complete rows of `table`."""
+    design.require_groups(rows[by], by, value)
+    names = in_order(rows[by])
+    if len(rows) < len(table):
+        present, labels = set(names), in_order(table[by])
+        if empty := [str(label) for label in labels if label not in present]:
+            shown = ", ".join(map(repr, empty[:5])) + (", ..." if len(empty) > 5 else "")
+            warn(LeftOut(f"Not counted as groups, for having no values: {shown}."))
+        names = in_order(pd.Series([label for label in labels if label in present], dtype=object))
+    if len(names) < 2:
+        raise BadInput(
+            f"Column {by!r} should have at least two groups with values of {value!r}, "
+            f"and has {list(map(str, names))}."
+        )
+    return names
 
 
 def compare(
     table: pd.DataFrame,
-    by: str,
-    value: str,
+    by: Columns = None,
+    value: Columns = None,
     unit: str | None = None,
     pair: str | None = None,
     test: str | None = None,
     adjust: str = "bonferroni",
+    within: Columns = None,
+    across: Columns = None,
 ) -> pd.DataFrame:
     """Two-sided t-tests of `value` between all pairs of the groups in `by`.
 
@@ -72,29 +93,60 @@ def compare(
     names the column that matches rows. Differences are a minus b. Cohen's d divides by the two
     groups' pooled standard deviation; paired, d_z divides by that of the differences.
 
+    With no `by`, `value` lists columns to compare with each other, paired by row. `within` repeats
+    the tests and their correction for each label of its columns. A study's swept columns must be
+    named there, or in `across` to pool them.
+
     >>> table = pd.DataFrame({"group": list("aaabbb"), "x": [1, 2, 3, 3, 3, 3]})
     >>> compare(table, "group", "x", test="student").t.round(4).tolist()
     [-1.7321]
     """
-    test = test or ("paired" if pair else "welch")
+    by, values = groups_and_values(by, value)
+    within, across = listed(within), listed(across)
+    test = test or ("paired" if pair or by is None else "welch")
     for word, known in ((test, TESTS), (adjust, ADJUSTMENTS)):
         if word not in known:
             raise BadInput(f"Unknown method {word!r}. {suggest(word, known)}")
-    if test == "paired" and not (pair := pair or unit):
+    if test == "paired" and not (pair := pair or unit) and by is not None:
         raise BadInput("A paired test needs the column that matches rows: give `pair`.")
     if pair and test != "paired":
         raise BadInput(f"The {test} test ignores pairs. Leave out `pair`, or use the paired test.")
-    samples = _samples(table, by, value, unit, pair)
-    if len(samples) < 2:
-        raise BadInput(f"Column {by!r} should have at least two groups, and has {list(samples)}.")
-    return pd.DataFrame(
-        compare_samples(samples, unit or "row", test, adjust), columns=list(COLUMNS)
-    )
+
+    groups = [*within, *listed(by)]
+    keys = list(dict.fromkeys(key for key in (pair, unit) if key))
+    require_columns(table, [*groups, *keys, *across], values)
+    rows = complete_rows(table, [*groups, *keys], values)
+    design.check_pooling(rows, groups, named=[*keys, *values, *across])
+    names = [] if by is None else _groups(table, rows, by, values[0])
+
+    results = []
+    # A table of tests has its own `level` and `test`, which are common names for factors too.
+    headings = [f"within_{column}" if column in COLUMNS else column for column in within]
+    for labels, cell in _cells(rows[[*groups, *keys, *values]], within):
+        if by is None:
+            samples = wide_samples(cell, values, unit, pair)
+        else:
+            samples = long_samples(cell, names, by, values[0], unit, pair)
+        samples = {name: sample for name, sample in samples.items() if len(sample)}
+        cell_labels = dict(zip(headings, labels, strict=True))
+        if within and len(samples) < 2:
+            where = ", ".join(f"{column} = {label}" for column, label in cell_labels.items())
+            warn(LeftOut(f"Left out {where}, which has fewer than two groups with values."))
+        tests = compare_samples(samples, unit or "row", test, adjust)
+        results += [cell_labels | row for row in tests]
+    if not results:
+        raise BadInput("There is nothing to compare: no two groups or columns both have values.")
+    return pd.DataFrame(results, columns=[*headings, *COLUMNS])
 
 
 def summarise(table: pd.DataFrame, by: str, value: str, unit: str | None = None) -> pd.DataFrame:
     """Each group's n, mean, standard deviation, standard error and 95% t interval."""
-    samples = _samples(table, by, value, unit, None)
+    labels = [by, *listed(unit)]
+    require_columns(table, labels, [value])
+    names = in_order(table[by])
+    design.require_few_groups(len(names), by)
+    complete = complete_rows(table[[*labels, value]], labels, [value])
+    samples = long_samples(complete, names, by, value, unit, None)
     rows = [(name, len(values), values.mean(), values.std()) for name, values in samples.items()]
     summary = pd.DataFrame(rows, columns=[by, "n", "mean", "sd"])
     summary = summary.astype({"n": int, "mean": float, "sd": float})  # There may be no rows.

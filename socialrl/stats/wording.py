@@ -1,11 +1,16 @@
 """Numbers and tests as a paper prints them (APA style)."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+from scipy import special
 
-from socialrl.stats.tests import observations_needed
+from socialrl.stats.power import needed_for
+from socialrl.stats.tests import ALPHA, COLUMNS
+
+MAX_DECIMALS = 8
 
 
 def number(value: float, digits: int = 2) -> str:
@@ -16,45 +21,97 @@ def number(value: float, digits: int = 2) -> str:
 
 
 def p_value(p: float) -> str:
+    """Three decimals, with more where a significant p would be rounded up to .050."""
     if math.isnan(p):
         return "undefined"
-    return "< .001" if p < 0.001 else "> .999" if p > 0.999 else f"{p:.3f}".lstrip("0")
+    if p < 0.001:
+        return "< .001"
+    if p > 0.999:
+        return "> .999"
+    decimals = 3
+    while p < ALPHA <= round(p, decimals) and decimals < MAX_DECIMALS:
+        decimals += 1
+    return f"{p:.{decimals}f}".lstrip("0")
 
 
-def degrees(df: float) -> str:
-    return number(df, 0 if math.isnan(df) or df == round(df) else 2)
+def _p_clause(p: float) -> str:
+    text = p_value(p)
+    return f"p {text}" if text[0] in "<>" else f"p = {text}"
+
+
+def _t_and_df(row: Any) -> tuple[str, str]:
+    """Two decimals, or as many more as a reader needs to recompute the printed p from them."""
+    for decimals in range(2, MAX_DECIMALS + 1):
+        t = f"{row.t:z.{decimals}f}"
+        df = f"{row.df:.0f}" if math.isclose(row.df, round(row.df)) else f"{row.df:.{decimals}f}"
+        recomputed = 2 * special.stdtr(float(df), -abs(float(t)))
+        if p_value(recomputed) == p_value(row.p):
+            break
+    return t, df
+
+
+def _interval(low: float, high: float) -> str:
+    """Without thousands marks, which would look like the comma between the bounds."""
+    return "[{}, {}]".format(*(number(bound).replace(",", "") for bound in (low, high)))
 
 
 def apa(row: Any) -> str:
-    """`t(7.21) = 3.10, p = .017, d = 1.96, 95% CI [0.36, 3.48]`, with the corrected p."""
+    """A row of a table of tests as text. The p that follows t is t's own, uncorrected.
+
+    `t(4) = -3.67, p = .021, corrected p = .064, difference = -3.00, 95% CI [-5.27, -0.73],
+    d = -3.00, 95% CI [-5.50, -0.37]`
+    """
     if math.isnan(row.t):
         return f"the test is undefined because {row.note}"
-    p = p_value(row.p_adjusted)
-    return (
-        f"t({degrees(row.df)}) = {row.t:.2f}, p {p if p[0] in '<>' else f'= {p}'}, "
-        f"{row.effect} = {row.d:.2f}, 95% CI [{row.d_low:.2f}, {row.d_high:.2f}]"
-    )
+    t, df = _t_and_df(row)
+    parts = [f"t({df}) = {t}", _p_clause(row.p), f"corrected {_p_clause(row.p_adjusted)}"]
+    if hasattr(row, "difference"):  # Older results folders have no such column.
+        interval = _interval(row.difference_low, row.difference_high)
+        parts.append(f"difference = {number(row.difference)}, 95% CI {interval}")
+    parts.append(f"{row.effect} = {row.d:z.2f}, 95% CI {_interval(row.d_low, row.d_high)}")
+    return ", ".join(parts)
 
 
-def readable(tests: pd.DataFrame, needed: bool = False) -> pd.DataFrame:
-    """A table of tests as text. `needed` adds the n for 80% power at the observed effect."""
+def _readable_row(row: Any) -> dict[str, str]:
+    effect_heading = f"{row.effect} [95% CI]"
+    text = {
+        "a": row.a,
+        "b": row.b,
+        "n": f"{row.n_a:,}, {row.n_b:,}",
+        "mean a": number(row.mean_a),
+        "mean b": number(row.mean_b),
+        "difference [95% CI]": "",
+        "t": "undefined",
+        "df": "",
+        "p": "",
+        "corrected p": "",
+        effect_heading: "",
+    }
+    if not math.isnan(row.t):
+        text["t"], text["df"] = _t_and_df(row)
+        text["p"], text["corrected p"] = p_value(row.p), p_value(row.p_adjusted)
+        text[effect_heading] = f"{row.d:z.2f} {_interval(row.d_low, row.d_high)}"
+    if not math.isnan(row.difference_low):
+        interval = _interval(row.difference_low, row.difference_high)
+        text["difference [95% CI]"] = f"{number(row.difference)} {interval}"
+    return text
+
+
+def readable(tests: pd.DataFrame, needed: bool = False, within: Sequence[str] = ()) -> pd.DataFrame:
+    """A table of tests as text, after its `within` columns.
+
+    `needed` adds the n at which each test has 80% power for the observed effect.
+    """
     rows = []
-    for row in tests.itertuples():
-        defined = not math.isnan(row.t)
-        text = {
-            "a": row.a,
-            "b": row.b,
-            "n": f"{row.n_a:,}, {row.n_b:,}",
-            "mean a": number(row.mean_a),
-            "mean b": number(row.mean_b),
-            "t": number(row.t),
-            "df": degrees(row.df) * defined,
-            "p": p_value(row.p) * defined,
-            "corrected p": p_value(row.p_adjusted) * defined,
-            f"{row.effect} [95% CI]": f"{row.d:.2f} [{row.d_low:.2f}, {row.d_high:.2f}]" * defined,
-        }
+    for row in tests.reindex(columns=list(COLUMNS)).itertuples():  # Older tables have fewer.
+        text = _readable_row(row)
         if needed:
-            n = observations_needed(row.d, len(tests), row.test == "paired")
+            n = needed_for(row)
             text["n needed"] = "" if math.isnan(n) else f"{n:,}"
-        rows.append(text | ({"note": row.note} if isinstance(row.note, str) else {}))
-    return pd.DataFrame(rows).fillna("")
+        if isinstance(row.note, str):
+            text["note"] = row.note
+        rows.append(text)
+    table = pd.DataFrame(rows).fillna("")
+    for position, column in enumerate(within):
+        table.insert(position, column, tests[column].tolist(), allow_duplicates=True)
+    return table

@@ -7,7 +7,7 @@ from scipy import stats
 
 from socialrl.errors import BadInput
 from socialrl.stats import LeftOut, compare, observations_needed, summarise
-from socialrl.stats.tests import noncentrality_interval
+from socialrl.stats.intervals import noncentrality_interval
 from socialrl.stats.wording import apa, p_value, readable
 
 
@@ -93,7 +93,7 @@ def test_rows_are_averaged_within_units_and_missing_ones_counted():
 
 def test_a_tiny_p_keeps_its_digits_in_tables_and_is_never_zero_in_text():
     row = first(table(a=np.arange(50.0), b=np.arange(50.0) + 1000))
-    assert 0 < row.p < 1e-100 and "p < .001, d = -68.60" in apa(row)
+    assert 0 < row.p < 1e-100 and "p < .001, corrected p < .001" in apa(row)
     assert [p_value(p) for p in (0.0009, 0.001, 0.0456, 1)] == ["< .001", ".001", ".046", "> .999"]
 
 
