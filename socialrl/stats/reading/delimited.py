@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 from itertools import islice
 
 import charset_normalizer
@@ -16,7 +15,7 @@ from socialrl.stats.reading.fields import Fields, single_spaced, standard_quotin
 from socialrl.stats.reading.grid import HEAD_LINES, Grid, Request
 
 SEPARATORS = ",;\t| "
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 """A table has too few words for a choice among all the world's code pages to be reliable."""
 R_BARE_WORDS = ["NA", "NaN", "Inf", "TRUE", "FALSE"]
 
@@ -24,9 +23,10 @@ R_BARE_WORDS = ["NA", "NaN", "Inf", "TRUE", "FALSE"]
 def _text(raw: bytes, encoding: str | None) -> str:
     if encoding:
         return raw.decode(encoding)
-    # There is no threshold, because a sound table of digits and marks is a mess as prose.
+    # The sample is one byte, so that only what decodes the whole file counts. A longer one is
+    # judged as prose, and then sound UTF-8 with labels such as "€" can lose to a code page.
     match = charset_normalizer.from_bytes(
-        raw, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        raw, steps=1, chunk_size=1, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
         raise UnicodeError
@@ -59,12 +59,12 @@ def _find_header(lines: list[str], request: Request) -> tuple[int, str, list[str
 
 def _lay_out(data: bytes, separator: str, first_line: int) -> tuple[bytes, Fields]:
     data = standard_quoting(data, separator, first_line)
-    fields = Fields.of(data, separator, first_line)
+    fields = Fields(data, separator, first_line)
     if separator != " " or not any(gap in data for gap in (b"  ", b" \n", b"\n ")):
         return data, fields
     # Two spaces either line the columns up, or have an empty cell between them.
     tight_data = single_spaced(data)
-    tight = Fields.of(tight_data, separator, first_line)
+    tight = Fields(tight_data, separator, first_line)
     row_counts = fields.counts[1:][tight.counts[1:] > 1]
     full_count = tight.counts.max()
     if fields.counts[0] == tight.counts[0] and (row_counts == full_count).all():
@@ -105,7 +105,11 @@ def read_delimited(raw: bytes, request: Request) -> Grid:
     if not data or data.isspace():
         raise BadInput("the file is empty.")
     if b"\0" in data:
-        raise UnicodeError
+        line = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise BadInput(
+            f"line {line} holds a zero byte, so this is not plain text. "
+            "If it is UTF-16 with no byte-order mark, give --encoding utf-16-le."
+        )
     if not data.endswith(b"\n"):
         data += b"\n"
 
@@ -128,7 +132,7 @@ def read_delimited(raw: bytes, request: Request) -> Grid:
     if b'"' in data:
         for position in (positions[name] for name in request.labels):
             quoted = fields.quoted(position + skipped)
-            cells[position] = _without_bare_na(cells[position], quoted, fields.header_is_quoted())
+            cells[position] = _without_bare_na(cells[position], quoted, fields.header_is_quoted)
         quoted = fields.quoted(positions[request.values[0]] + skipped)
-        quotes_numbers = fields.header_is_quoted() and bool(np.all(quoted[counts > 1]))
+        quotes_numbers = fields.header_is_quoted and bool(np.all(quoted[counts > 1]))
     return Grid(header, cells, "," if separator == ";" else ".", quotes_numbers=quotes_numbers)

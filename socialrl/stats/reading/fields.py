@@ -5,7 +5,7 @@ it began. Without those, a stray quote or a lost cell would be misread in silenc
 """
 
 import re
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -64,45 +64,43 @@ def single_spaced(data: bytes) -> bytes:
     return re.sub(rb"(?m)(%s)|^ +| +$| +(?= )" % QUOTED, rb"\1", data)
 
 
-@dataclass(frozen=True)
 class Fields:
     """The layout of a table with standard quoting. Row 0 is the header."""
 
-    codes: np.ndarray
-    """The text's bytes."""
-    ends: np.ndarray
-    """The offset of the separator or newline after each field."""
-    firsts: np.ndarray
-    """For each row, which of all the fields is its first."""
-    counts: np.ndarray
-    """How many fields each row has."""
-    lines: pd.Index
-    """The line on which each row begins."""
-
-    @classmethod
-    def of(cls, data: bytes, separator: str, first_line: int) -> "Fields":
-        codes = np.frombuffer(data, np.uint8)
-        is_end = codes == ord(separator)
-        is_end |= codes == NEWLINE
+    def __init__(self, data: bytes, separator: str, first_line: int) -> None:
+        self._codes = np.frombuffer(data, np.uint8)
+        newlines = row_ends = np.flatnonzero(self._codes == NEWLINE)
+        is_separator = self._codes == ord(separator)
         if b'"' in data:
-            is_end &= ~np.logical_xor.accumulate(codes == QUOTE)
-        ends = np.flatnonzero(is_end)
-        lasts = np.flatnonzero(codes[ends] == NEWLINE)
-        counts = np.diff(lasts, prepend=-1)
-        lines: pd.Index = pd.RangeIndex(first_line, first_line + len(lasts), name="line")
-        if len(lasts) < data.count(b"\n"):  # Some cells hold line breaks.
-            lines_above = np.searchsorted(np.flatnonzero(codes == NEWLINE), ends[lasts[:-1]]) + 1
-            lines = pd.Index(first_line + np.append(0, lines_above), name="line")
-        return cls(codes, ends, lasts - counts + 1, counts, lines)
+            in_quotes = np.logical_xor.accumulate(self._codes == QUOTE)
+            is_separator[in_quotes] = False
+            row_ends = newlines[~in_quotes[newlines]]
+        self._separators = np.flatnonzero(is_separator)
+        self._starts = np.append(0, row_ends[:-1] + 1)
+        separators_so_far = np.searchsorted(self._separators, row_ends)
+
+        self.counts = np.diff(separators_so_far, prepend=0) + 1
+        """How many fields each row has."""
+        self.line_count = len(newlines)
+        self.lines: pd.Index = pd.RangeIndex(first_line, first_line + len(row_ends), name="line")
+        """The line on which each row begins."""
+        if len(row_ends) < len(newlines):  # Some cells hold line breaks.
+            self.lines = pd.Index(first_line + np.searchsorted(newlines, self._starts), name="line")
 
     def quoted(self, position: int) -> pd.Series:
         """For each row below the header, whether its field at `position` is in quotes."""
-        present = self.counts[1:] > position
-        previous_field = self.firsts[1:] + np.where(present, position, 0) - 1
-        opens = self.codes[self.ends[previous_field] + 1] == QUOTE
-        return pd.Series(present & opens, self.lines[1:])
+        present = self.counts > position
+        starts = self._starts[present]
+        if position:
+            separators_above = np.cumsum(self.counts - 1) - (self.counts - 1)
+            starts = self._separators[separators_above[present] + position - 1] + 1
+        quoted = np.zeros(len(present), bool)
+        quoted[present] = self._codes[starts] == QUOTE
+        return pd.Series(quoted[1:], self.lines[1:])
 
+    @cached_property
     def header_is_quoted(self) -> bool:
-        starts = np.append(0, self.ends[: self.counts[0] - 1] + 1)
-        filled = starts < self.ends[: self.counts[0]]
-        return bool((self.codes[starts[filled]] == QUOTE).all())
+        separators = self._separators[: self.counts[0] - 1]
+        starts = np.append(0, separators + 1)
+        first_bytes = self._codes[np.setdiff1d(starts, separators)]
+        return bool(np.isin(first_bytes, [QUOTE, NEWLINE]).all())

@@ -82,13 +82,12 @@ def require_no_swallowed_rows(data: bytes, fields: Fields, separator: str, posit
 
     `position` is that of a column of numbers.
     """
-    line_count = data.count(b"\n")
-    if line_count == len(fields.lines) or fields.header_is_quoted():
+    if fields.line_count == len(fields.lines) or fields.header_is_quoted:
         return
     lines = data.decode().split("\n")
     starts = fields.lines.to_numpy() - fields.lines[0]
-    stops = np.append(starts[1:], line_count)
-    for row in np.flatnonzero(stops - starts > 1):
+    stops = np.append(starts[1:], fields.line_count)
+    for row in np.flatnonzero(stops - starts > 1).tolist():
         first, *rest = (line.split(separator) for line in lines[starts[row] : stops[row]])
         begins_as_a_row = len(first) > position and _kind(first[position].strip('"')) != "text"
         holds_a_row = any(

@@ -51,7 +51,7 @@ def _sheets(raw: bytes, request: Request) -> list[Sheet]:
             # The read-only mode does not tell which cells are merged.
             options = {"read_only": False}
             with pd.ExcelFile(io.BytesIO(raw), "openpyxl", engine_kwargs=options) as file:
-                tables = file.parse(None, header=None, dtype=object, na_filter=False)
+                tables = pd.read_excel(file, None, header=None, dtype=object, na_filter=False)
                 merged = {name: list(file.book[name].merged_cells.ranges) for name in tables}
     except (BadZipFile, KeyError, OSError, ParseError, ValueError):
         raise BadInput("this is not a whole Excel workbook. Save it as .xlsx or CSV.") from None
