@@ -20,7 +20,7 @@ PAPER = {  # Jumpstart, total reward and final reward, in the order of the names
 
 if __name__ == "__main__":
     results = opened()
-    runs, world = results.runs, results.manifest["arms"][0]["essence"]["world"]["kind"]
+    runs, world = results.runs, results.manifest.arms[0].settings["world"]["kind"]
     runs["lead"] = runs["final_reward"] - runs.filter(like="demonstration_score:").mean(axis=1)
     runs["teacher"] = runs.filter(regex="^teacher_score:[a-z]+$").mean(axis=1)
     columns = (

@@ -21,7 +21,7 @@ PAPER = {  # Demonstrations, final reward and converged reliance.
 
 if __name__ == "__main__":
     results = opened()
-    runs, world = results.runs, results.manifest["arms"][0]["essence"]["world"]["kind"]
+    runs, world = results.runs, results.manifest.arms[0].settings["world"]["kind"]
     runs["shown"] = runs.filter(like="demonstration_score:").mean(axis=1)
     columns = ("shown", "jumpstart", "final_reward", "converged_reliance")
     shown, jump, final, reliance = (Measure(runs, name) for name in columns)

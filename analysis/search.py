@@ -5,7 +5,7 @@ from verdicts import opened, show
 
 if __name__ == "__main__":
     results, rows = opened(), []
-    settings = {arm["cell"]["variant"]: arm["essence"] for arm in results.manifest["arms"]}
+    settings = {arm.cell["variant"]: arm.settings for arm in results.manifest.arms}
     for variant, runs in results.runs.groupby("variant", sort=False):
         world, learner = settings[variant]["world"], settings[variant]["learner"]
         values = {

@@ -88,8 +88,8 @@ def claims(final: pd.DataFrame, curves: pd.DataFrame) -> list[tuple[str, str, st
 
 def never_eats(results: Results) -> float:
     """The score of a player that only keeps away from wolves."""
-    essence = results.manifest["arms"][0]["essence"]
-    study = {"seeds": 1, "games": 1, "world": essence["world"], "test": essence["test"]}
+    settings = results.manifest.arms[0].settings
+    study = {"seeds": 1, "games": 1, "world": settings["world"], "test": settings["test"]}
     study |= {"teachers": {"floor": {"kind": "scripted", "eats": False}}, "reliance": {"share": 1}}
     with tempfile.TemporaryDirectory() as folder:
         return socialrl.run(study, folder, quiet=True).runs["teacher_score:floor"][0]

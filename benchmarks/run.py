@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from socialrl.storage import load_arrays
-from socialrl.study.jobs import Job, perform
+from socialrl.study.jobs import jobs_of, perform
 from socialrl.study.plan import plan
 
 HERE = Path(__file__).parent
@@ -36,12 +36,12 @@ def timed(folder: Path, games: int, changes: dict[str, Any]) -> tuple[float, flo
     tests = {"test.every": min(games, 1000), "test.games": max(1, min(games, 1000) * 9 // 10)}
     tests["test.final_games"] = max(1, games // 200)
     study = plan(HERE / "peer.toml", changes | tests | {"games": games, "seeds": [games % GAMES]})
-    for run in (*study.experts, *study.runs):
+    for job in jobs_of(study, folder):
         began = time.perf_counter()
-        perform(Job.of(run, folder))
-    return time.perf_counter() - began, load_arrays(folder / run.path / "result.safetensors")[1][
-        "measures"
-    ]["score"]
+        perform(job)
+    return time.perf_counter() - began, load_arrays(job.path / "result.safetensors")[1]["measures"][
+        "score"
+    ]
 
 
 def per_game(folder: Path, changes: dict[str, Any], seconds: float = 2) -> float:

@@ -11,9 +11,9 @@ from socialrl import plugins
 from socialrl.learners import LEARNERS
 from socialrl.reliance import RULES
 from socialrl.settings import Settings, flatten
-from socialrl.study.plan import StudyFile
+from socialrl.study.outline import StudyFile
 from socialrl.teachers import TEACHERS
-from socialrl.training.settings import Testing
+from socialrl.training.outline import PhaseTable, Testing, TransferTable
 from socialrl.worlds import WORLDS, WorldSettings
 
 PAGE = Path(__file__).with_name("settings.md")
@@ -75,6 +75,7 @@ def section(title: str, model: type[Settings]) -> str:
 
 def page() -> str:
     text = INTRODUCTION + section("## The study", StudyFile) + section("## `[test]`", Testing)
+    text += section("## `[transfer.NAME]`", TransferTable) + section("## `[[phases]]`", PhaseTable)
     for table, kinds in (
         ("world", WORLDS),
         ("learner", LEARNERS),

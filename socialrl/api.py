@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,7 @@ def run(
     then `Unfinished` is raised.
     """
     from socialrl.study.execution import execute
-    from socialrl.study.folder import MANIFEST
+    from socialrl.study.manifest import MANIFEST
     from socialrl.study.plan import plan
 
     planned = plan(study, set)
@@ -43,40 +44,50 @@ def run(
         out = path.parent if own else Path("results", planned.name)
     execute(planned, Path(out), workers, on, quiet, _publish)
     results = load(out)
-    if len(left := results.runs[results.runs["status"] != "finished"]):
-        lines = [
-            f"  {row.condition}, seed {row.seed} (runs/{row.run}): {row.failure}"
-            for row in left.head(10).fillna({"failure": "not finished"}).itertuples()
-        ]
-        heading = (
-            f"{len(left)} of {len(results.runs)} runs did not finish. "
-            f"{Path(out, 'report.html')} has the rest."
-        )
-        raise Unfinished("\n".join([heading, *lines]))
+    _require_complete(results)
     return results
 
 
+def _require_complete(results: Results) -> None:
+    from socialrl.study.folder import failure, whole_state
+
+    folder, entries, lines = results.folder, results.manifest.entries, []
+    for entry in entries:
+        if (state := whole_state(folder, entry)) != "finished":
+            why = failure(folder / entry.path) if state == "failed" else "not finished"
+            lines.append(f"  {entry.arm.condition}, seed {entry.run.seed} ({entry.path}): {why}")
+    if lines:
+        heading = (
+            f"{len(lines)} of {len(entries)} runs did not finish. "
+            f"{folder / 'report.html'} has the rest."
+        )
+        raise Unfinished("\n".join([heading, *lines[:10]]))
+
+
 def _publish(folder: Path) -> None:
-    from socialrl.reporting.page import CLIP
-    from socialrl.study.stored import StoredRun, finished_entries
+    report(folder, clip=True)
+
+
+def _save_clip(folder: Path) -> None:
+    from socialrl.study.published import CLIP
+    from socialrl.study.stored import finished_entries
     from socialrl.viewer.export import save
     from socialrl.viewer.playback import Playback
 
-    try:
+    with suppress(BadInput):  # No run has finished, or none can be played again.
         entries = finished_entries(folder)
-        if StoredRun(folder, entries[0]).settings.world.kind != "gymnasium":
-            names = list(dict.fromkeys(entry.arm["condition"] for entry in entries))[:5]
+        if entries[0].arm.settings["world"]["kind"] != "gymnasium":
+            names = list(dict.fromkeys(entry.arm.condition for entry in entries))[:5]
             save(
                 Playback(folder, names, helped=False), folder / CLIP, seconds=12.5, panel_width=200
             )
-    except BadInput:
-        pass  # No run has finished, and the report says so.
-    finally:
-        report(folder)
 
 
-def report(folder: Place) -> Path:
-    """Rebuild the tables, figures and report.html from whichever runs have finished."""
+def report(folder: Place, clip: bool = False) -> Path:
+    """Rebuild the tables, figures and report.html from whichever runs have finished.
+
+    `clip` also films the agents again, which imports any code that the study names.
+    """
     from filelock import FileLock
 
     from socialrl.reporting.page import write_page
@@ -85,7 +96,12 @@ def report(folder: Place) -> Path:
     results = load(folder)
     with FileLock(results.folder / ".report.lock"):
         write_tables(results.folder)
-        return write_page(results)
+        try:
+            if clip:
+                _save_clip(results.folder)
+        finally:
+            page = write_page(results)
+    return page
 
 
 def load(folder: Place) -> Results:
@@ -99,12 +115,14 @@ def status(folder: Place) -> pd.DataFrame:
     """A row for each run: its state, and the training games that it has played."""
     import pandas as pd
 
-    from socialrl.study.folder import entries, games_played, read_manifest, state
+    from socialrl.study.folder import games_played, state, whole_state
+    from socialrl.study.manifest import Manifest
 
     rows = []
-    for entry in entries(read_manifest(Path(folder))):
-        path, games = Path(folder, "runs", entry.id), entry.arm["essence"]["games"]
-        played = games if (now := state(path)) == "finished" else games_played(path)
+    for entry in Manifest.read(Path(folder)).entries:
+        path, games = Path(folder, entry.path), entry.arm.games
+        played = games if state(path) == "finished" else games_played(path)
+        now = whole_state(Path(folder), entry)
         rows.append(entry.labels | {"status": now, "played": played, "games": games})
     return pd.DataFrame(rows)
 
@@ -120,12 +138,16 @@ def watch(
     expert: bool = False,
     helped: bool | None = None,
     seconds: float = 20,
+    generation: int | None = None,
+    transfer: str | None = None,
 ) -> None:
     """Show trained agents side by side in a window, or `save` a .gif or a .png strip."""
     from socialrl.viewer.playback import Playback, show
 
     names = [conditions] if isinstance(conditions, str) else conditions
-    playback = Playback(Path(folder), names, seed, cell, game, outcome, expert, helped)
+    playback = Playback(
+        Path(folder), names, seed, cell, game, outcome, expert, helped, generation, transfer
+    )
     if save is None:
         show(playback)
     else:
@@ -169,6 +191,7 @@ def record(
     games: int = 20,
     trained: int | None = None,
     teacher: str | None = None,
+    generation: int | None = None,
 ) -> Demonstrations:
     """Write demonstrations by a trained agent, or by one of its teachers, to a new file."""
     from socialrl.storage import require_new
@@ -176,6 +199,8 @@ def record(
     require_new(Path(file))
     if not 1 <= games <= 100_000:
         raise BadInput(f"Record from 1 to 100,000 games, not {games}.")
-    recorded = load(folder).stored(condition, seed, cell).demonstrate(games, trained, teacher)
+    recorded = (
+        load(folder).stored(condition, seed, cell, generation).demonstrate(games, trained, teacher)
+    )
     recorded.save_new(Path(file))
     return recorded

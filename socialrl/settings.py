@@ -46,6 +46,39 @@ class Settings(BaseModel):
     def dump(self) -> Table:
         return self.model_dump(mode="json", exclude_none=True)
 
+    def identity(self) -> Table:
+        """What differs from the defaults, so that a setting added later leaves it as it is."""
+        return self.model_dump(mode="json", exclude_defaults=True) | self.model_dump(
+            include={"kind"}
+        )
+
+    def outside_code(self) -> dict[str, str]:
+        """A digest of any user's code that these settings lead to, other than as `module:Name`."""
+        return {}
+
+    def in_brackets(self, *left_out: str) -> str:
+        """The values, to follow a name in the methods paragraph."""
+        shown = {key: value for key, value in self.dump().items() if key not in left_out}
+        return in_brackets(shown)
+
+
+def in_brackets(table: Mapping[str, Any]) -> str:
+    """{"rewards": {"hidden_block": 1}} as " (rewards hidden block = 1)"."""
+    pairs = [
+        f"{key.replace('.', ' ').replace('_', ' ')} = {_spoken(value)}"
+        for key, value in flatten(table).items()
+        if key != "kind"
+    ]
+    return f" ({', '.join(pairs)})" if pairs else ""
+
+
+def _spoken(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spoken, value))}]"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
 
 def _explain(model: type[BaseModel], errors: list[ErrorDetails], where: str) -> str:
     error = next((e for e in errors if e["type"] == "extra_forbidden"), errors[0])
@@ -79,8 +112,24 @@ def merge(base: Mapping[str, Any], *overrides: Mapping[str, Any]) -> Table:
         if "kind" in merged and override.get("kind", merged["kind"]) != merged["kind"]:
             merged = {}
         for key, value in override.items():
-            both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
-            merged[key] = merge(merged[key], value) if both_tables else value
+            if isinstance(value, dict) and isinstance(merged.get(key), dict):
+                merged[key] = merge(merged[key], value)
+            elif isinstance(value, dict) and key == "phases" and isinstance(merged.get(key), list):
+                merged[key] = _merge_phases(merged[key], value)
+            else:
+                merged[key] = value
+    return merged
+
+
+def _merge_phases(phases: list[Any], changes: Mapping[str, Any]) -> list[Any]:
+    """Phases are a list, and `phases.NAME.games` changes the one of that name."""
+    names = [phase.get("name") if isinstance(phase, dict) else None for phase in phases]
+    merged = list(phases)
+    for name, change in changes.items():
+        if name not in names or not isinstance(change, dict):
+            known = [known for known in names if isinstance(known, str)]
+            raise BadInput(f"phases.{name}: write phases.NAME.KEY. {suggest(name, known)}")
+        merged[names.index(name)] = merge(merged[names.index(name)], change)
     return merged
 
 

@@ -86,6 +86,15 @@ def load_arrays(path: Path, newest_format: int = 1) -> tuple[Arrays, dict[str, A
     return arrays, notes
 
 
+def load_notes(path: Path) -> dict[str, Any]:
+    """The notes alone, unchecked, which is far quicker. Empty if the file cannot be read."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            return json.loads(file.metadata()["socialrl"])["notes"]
+    except (SafetensorError, OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
 def require_format(path: Path, found: int, newest: int) -> None:
     if found > newest:
         raise BadInput(

@@ -5,17 +5,18 @@ Each new mix of world, learner, teachers and rule costs a compilation, so tests 
 
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import tomli_w
 
+import socialrl
 from socialrl.settings import merge
-from socialrl.training.assembly import Assembly
-from socialrl.training.loop import RULE_DECIDES, Session, play
-from socialrl.training.settings import parse
+from socialrl.training.assembly import Assembly, Placement
+from socialrl.training.evaluation import final_stage
+from socialrl.training.loop import RULE_DECIDES, GameRange, play
+from socialrl.training.parsing import parse
 
 ROOT = Path(__file__).parent.parent
 SCRATCH = TemporaryDirectory()
@@ -45,21 +46,37 @@ def study_file(folder, *tables):
 
 def assemble(table, folder=None, seed=0):
     folder = folder or Path(SCRATCH.name)
-    return Assembly(replace(parse(table, folder), seed=seed), folder)
+    return Assembly(parse(table, folder), Placement(folder, "runs/test", seed))
 
 
-def train(cast, games, first=0):
+def first_phase(assembly):
+    return assembly.settings.phases[0]
+
+
+def training(assembly):
+    return assembly.training_parts(first_phase(assembly))
+
+
+def train(parts, games, first=0):
     return play(
-        cast, Session(key=7, first=first, last=first + games, player=RULE_DECIDES, learning=True)
+        parts, GameRange(key=7, first=first, last=first + games, player=RULE_DECIDES, learning=True)
     )
 
 
-def score_alone(parts, games=200):
-    return (
-        play(parts.cast(test=True), parts.tests(1, range(games), 0, 0))
-        .results[parts.spaces.score]
-        .mean()
-    )
+def score_of(assembly, games=200, source=0):
+    """In the test world, of the learner or a teacher."""
+    stage, explore = final_stage(assembly), assembly.settings.test.explore
+    parts = assembly.parts(stage, assembly.members(first_phase(assembly), stage) if source else [])
+    played = play(parts, GameRange(key=1, last=games, player=source, explore=explore))
+    return played.results[assembly.spaces.score].mean()
+
+
+def run(study, folder, changes=None):
+    return socialrl.run(study, folder, changes, workers=1, quiet=True)
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.glob("*/*/result.safetensors")}
 
 
 def observation(world, spaces):

@@ -44,7 +44,7 @@ def test_links_lead_somewhere_and_study_files_are_valid(page, tmp_path, monkeypa
     monkeypatch.chdir(tmp_path)
     for code in blocks(page, "toml"):
         if "file =" not in code:  # The tutorial's test makes that file.
-            assert plan(tomllib.loads(code)).runs
+            assert plan(tomllib.loads(code)).arms
 
 
 def test_the_tutorial_works_from_top_to_bottom(tmp_path, monkeypatch, capsys):
@@ -59,7 +59,7 @@ def test_the_tutorial_works_from_top_to_bottom(tmp_path, monkeypatch, capsys):
         with pytest.raises(SystemExit) as stop:
             main([command, *arguments, *(small[:-2] if "taught.toml" in line else small)])
         assert stop.value.code == 0, capsys.readouterr().err
-    assert "did best on its own" in capsys.readouterr().out
+    assert "on its own" in capsys.readouterr().out
     for script in scripts:
         exec(script, {})
 

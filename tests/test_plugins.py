@@ -62,7 +62,7 @@ def test_its_neighbours_and_data_travel_with_the_results_and_count_as_settings(s
         (study.parent / name).write_text(text)
         with pytest.raises(BadInput, match=f"{name}: its content has changed"):
             socialrl.run(study, out, {"seeds": 2}, workers=1, quiet=True)
-    assert plan(study).runs[0].world.spaces().max_turns == 4
+    assert plan(study).arms[0].settings.spaces.max_turns == 4
     done = cli("record", out, study.with_name("games"), "--games", 1)
     assert done.returncode == 0, done.stderr
 

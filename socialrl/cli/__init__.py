@@ -29,6 +29,7 @@ Cell = Annotated[
     list[str] | None, Option(metavar="KEY=VALUE", help="In a sweep: which swept value.")
 ]
 Seed = Annotated[int | None, Option(help="Which seed's agent. Default: the first.")]
+Generation = Annotated[int | None, Option(min=1, help="Which of a chain. Default: the last.")]
 
 
 def _changes(texts: list[str] | None) -> dict[str, Any]:
@@ -60,13 +61,16 @@ def run(
     """Run or resume a study, and write its report."""
     results = api.run(study, out, _changes(sets), workers, on)
     from socialrl.reporting.cells import cells_of
-    from socialrl.reporting.page import MAX_CELLS, main_table
+    from socialrl.reporting.page import MAX_CELLS, main_table, transfer_table
     from socialrl.reporting.prose import finding
 
     for cell in cells_of(results)[:MAX_CELLS]:
         print(f"\n{cell.title}".rstrip(" "))
         _show(main_table(cell))
         print(finding(cell))
+        if cell.transfer_scores:
+            print()
+            _show(transfer_table(cell))
     print(f"\nReport: {results.folder / 'report.html'}")
 
 
@@ -93,6 +97,9 @@ def new(study: Study, file: Annotated[Path, Argument(help="The copy to write.")]
 @app.command()
 def status(folder: Folder) -> None:
     """Show how far a study has come."""
+    from socialrl.study import published
+    from socialrl.study.manifest import Manifest
+
     runs = api.status(folder)
     counts = runs.assign(
         **{state: runs["status"] == state for state in ("finished", "started", "waiting", "failed")}
@@ -101,10 +108,12 @@ def status(folder: Folder) -> None:
         ["finished", "started", "waiting", "failed", "played", "games"]
     ].sum()
     _show(table.reset_index())
-    done = table["finished"].sum()
-    print(
-        "Complete." if done == len(runs) else f"Partial: {done} of {len(runs)} runs have finished."
-    )
+    if (done := table["finished"].sum()) < len(runs):
+        print(f"Partial: {done} of {len(runs)} runs have finished.")
+    elif published.is_current(folder, Manifest.read(folder)):
+        print("Complete.")
+    else:
+        print(f"Every run has finished, but not the tables and report: socialrl report {folder}")
 
 
 @app.command()
@@ -137,10 +146,25 @@ def watch(
         Option("--helped/--alone", help="Whether DRoP and the like use their teachers."),
     ] = None,
     seconds: Annotated[float, Option(help="The longest a GIF may last.")] = 20,
+    generation: Generation = None,
+    transfer: Annotated[
+        str | None, Option(metavar="NAME", help="Show this transfer test, not the final one.")
+    ] = None,
 ) -> None:
     """Watch trained agents side by side."""
     api.watch(
-        folder, condition or (), save, seed, _cell(cell), game, outcome, expert, helped, seconds
+        folder,
+        condition or (),
+        save,
+        seed,
+        _cell(cell),
+        game,
+        outcome,
+        expert,
+        helped,
+        seconds,
+        generation,
+        transfer,
     )
 
 
@@ -183,9 +207,10 @@ def record(
     teacher: Annotated[
         str | None, Option(metavar="NAME", help="Record this teacher, not the learner.")
     ] = None,
+    generation: Generation = None,
 ) -> None:
     """Record demonstrations by a trained agent."""
-    api.record(folder, file, condition, seed, _cell(cell), games, trained, teacher)
+    api.record(folder, file, condition, seed, _cell(cell), games, trained, teacher, generation)
     print(f"{file} holds {games} games.")
 
 

@@ -7,7 +7,7 @@ part brings every array it needs, and its methods take positional arguments only
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from inspect import get_annotations, isfunction
+from inspect import get_annotations, getmembers, isfunction
 from operator import itemgetter, setitem
 from types import FunctionType
 from typing import Any, Self, TypeVar, cast
@@ -109,8 +109,8 @@ def part_like(defaults: type) -> Callable[[C], C]:
     """`part`, with the methods of `defaults` wherever the NamedTuple has none of its own."""
 
     def decorate(cls: C) -> C:
-        for name, member in vars(defaults).items():
-            if isfunction(member) and name not in vars(cls):
+        for name, member in getmembers(defaults, isfunction):
+            if name not in vars(cls) and not name.startswith("_"):
                 setattr(cls, name, member)
         return part(cls)
 

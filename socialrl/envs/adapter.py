@@ -10,11 +10,12 @@ from socialrl import plugins
 from socialrl.compiled import entry_point
 from socialrl.compiled.state import export_state, import_state
 from socialrl.errors import BadInput
-from socialrl.worlds import PLAYING, WORLDS, World, WorldSettings
+from socialrl.worlds import PLAYING, WORLDS, WorldSettings
+from socialrl.worlds.base import Playable
 from socialrl.worlds.encoding import Encoder
 
 
-def _advance(world: World, action: int, seen: np.ndarray) -> tuple[float, int, bool]:
+def _advance(world: Playable, action: int, seen: np.ndarray) -> tuple[float, int, bool]:
     result = world.step(action)
     world.observe(seen)
     return result

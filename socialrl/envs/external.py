@@ -1,14 +1,17 @@
 """Any Gymnasium environment with discrete actions, as a world."""
 
 import json
+import sys
 from collections.abc import Collection
 from contextlib import closing, nullcontext
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from types import FunctionType
 from typing import Any, ClassVar, Literal, Self
 
 import gymnasium
+from gymnasium.envs.registration import load_env_creator
 from pydantic import Field, model_validator
 
 from socialrl.envs.actions import action_names, list_actions
@@ -17,6 +20,7 @@ from socialrl.envs.observations import Layout, name_of
 from socialrl.envs.trial import DEFAULT_TURNS, Findings, find_limit, try_out
 from socialrl.envs.world import CUT_SHORT, OUTCOMES, TRUNCATED, GymnasiumWorld
 from socialrl.errors import BadInput
+from socialrl.plugins.fingerprint import fingerprint, is_users
 from socialrl.settings import Table
 from socialrl.worlds import Spaces, WorldSettings
 from socialrl.worlds.base import MAX_TURNS
@@ -33,6 +37,9 @@ class Survey:
     at_limit: int | None
     id: str
     registration: Any
+    home: str
+    """The module that makes it."""
+    fingerprint: str
 
 
 _SURVEYS: dict[str, Survey] = {}
@@ -115,6 +122,17 @@ class GymnasiumSettings(WorldSettings):
         instance = Instance(partial(self.make, **more), survey.findings.handling)
         return GymnasiumWorld(self.id, instance, survey.spaces.max_turns, survey.at_limit)
 
+    def outside_code(self) -> dict[str, str]:
+        survey = self.survey()
+        return {f"{survey.home}:{survey.id}": survey.fingerprint} if is_users(survey.home) else {}
+
+    def libraries(self) -> list[str]:
+        survey = self.survey()
+        package = survey.home.partition(".")[0]
+        if is_users(package) or package == "gymnasium":
+            return []
+        return [f"{package}={getattr(sys.modules[package], '__version__', survey.fingerprint)}"]
+
     def notes(self) -> list[str]:
         """What a user should know about how this environment is played, in plain sentences."""
         survey, notes = self.survey(), []
@@ -167,6 +185,10 @@ def _survey(settings: GymnasiumSettings) -> Survey:
     with closing(settings.make()) as env:
         actions = list_actions(env.action_space)
         layout = Layout(env, settings.bound, exact, settings.text == "characters")
+    entry = env.unwrapped.spec.entry_point
+    creator = load_env_creator(entry) if isinstance(entry, str) else entry
+    creator = creator if isinstance(creator, type | FunctionType) else type(env.unwrapped)
+    origin = creator.__module__, fingerprint(creator)
     checked = settings.checked
     handling = Handling(layout, actions, checked, settings.fresh, own_chance=checked)
     findings = try_out(settings.make, handling)
@@ -187,4 +209,4 @@ def _survey(settings: GymnasiumSettings) -> Survey:
     counts, unbounded = frozenset(layout.counts), frozenset(layout.unbounded)
     spaces = ExactSpaces(**shape, counts=counts, unbounded=unbounded) if exact else Spaces(**shape)
     name = env.unwrapped.spec.id
-    return Survey(spaces, findings, at_limit, name, gymnasium.registry.get(name))
+    return Survey(spaces, findings, at_limit, name, gymnasium.registry.get(name), *origin)

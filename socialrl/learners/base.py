@@ -1,11 +1,7 @@
-"""What every learner offers.
-
-A learner has a `policy`, which turns observations into Q-values and is all that is saved of it,
-and learns through `learn_turn` and `learn_game`.
-"""
+"""What every learner offers."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -14,19 +10,22 @@ from socialrl.compiled import Dice, Record, inline, kernel
 from socialrl.learners.experience import GameLog
 from socialrl.learners.tiles import Tiles
 from socialrl.settings import Games, Probability, Settings
-from socialrl.worlds import Spaces
+from socialrl.storage import Arrays
+from socialrl.worlds.base import Map, Spaces
 
 
 class Schedule(Record):
     start: float
     end: float
+    first: int  # The game at which it starts.
     games: int
 
 
 @inline
 def scheduled(schedule: Schedule, game: int) -> float:
     """A straight line from `start` to `end`, level from then on."""
-    return schedule.start + (schedule.end - schedule.start) * min(1.0, game / schedule.games)
+    progress = min(1.0, (game - schedule.first) / schedule.games)
+    return schedule.start + (schedule.end - schedule.start) * progress
 
 
 @kernel
@@ -49,10 +48,31 @@ def td_target(reward: float, discount: float, next_value: float, terminal: bool)
     return reward if terminal else reward + discount * next_value
 
 
-class Learner:
-    policy: Any
-    explore: Schedule
+class Policy(Protocol):
+    """Turns observations into Q-values. It is all that is saved of a learner."""
 
+    def begin(self) -> None:
+        """Forget the last game."""
+
+    def evaluate(self, seen: np.ndarray, q: np.ndarray) -> None:
+        """See the next observation, and write each action's value into `q`."""
+
+    def to_arrays(self) -> Arrays: ...
+
+    def from_arrays(self, arrays: Arrays) -> None: ...
+
+
+class Acts(Protocol):
+    """What a learner must have for itself."""
+
+    @property
+    def policy(self) -> Policy: ...
+
+    @property
+    def explore(self) -> Schedule: ...
+
+
+class Learner(Acts, Protocol):
     def learn_turn(self, log: GameLog) -> None:
         """Learn from the turn just played."""
 
@@ -68,8 +88,14 @@ class Exploration(Settings):
     games: Games | None = None
     """Games over which it falls. Left out: the whole run."""
 
-    def schedule(self, run_games: int) -> Schedule:
-        return Schedule.of(self, games=self.games or run_games)
+    def schedule(self, games: range) -> Schedule:
+        return Schedule.of(self, first=games.start, games=self.games or len(games))
+
+    def describe(self) -> str:
+        if self.start == self.end:
+            return f"the chance of a random action was {self.end:g}"
+        span = f"{self.games:,} games" if self.games else "training"
+        return f"the chance of a random action went from {self.start:g} to {self.end:g} over {span}"
 
 
 class LearnerSettings(Settings):
@@ -77,15 +103,35 @@ class LearnerSettings(Settings):
     discount: float = Field(0.9, ge=0, le=1)
     """The weight of next turn's value against this turn's reward."""
 
+    rates: ClassVar[tuple[str, ...]] = ()
+    """The settings that a phase may change."""
+
     def check(self, spaces: Spaces, folder: Path) -> None:
         """Raise BadInput if this learner cannot be used in a world of this shape."""
 
-    def policy(self, spaces: Spaces, folder: Path, key: int = 0) -> Any:
+    def policy(self, spaces: Spaces, folder: Path, key: int = 0) -> Policy:
         """An untrained policy. `folder` holds any user's code that the settings name."""
         raise NotImplementedError
 
-    def build(self, spaces: Spaces, folder: Path, key: int, games: int) -> Any:
+    def build(self, spaces: Spaces, folder: Path, key: int, games: int) -> Acts:
         raise NotImplementedError
+
+    def retune(self, learner: Any, games: range) -> Acts:
+        """`learner` with these settings' `rates`, and exploration scheduled over those games."""
+        return learner
+
+    def inputs(self, spaces: Spaces) -> list[Any]:
+        """What its weights stand for. They carry over between worlds in which this is the same."""
+        shown = spaces.inputs or spaces.names
+        features = dict(zip(spaces.names, spaces.features, strict=True))
+        return [each.radius if isinstance(each, Map) else features[each] for each in shown]
+
+    def microseconds(self, spaces: Spaces) -> tuple[float, float]:
+        """A rough guess at the cost of a turn, and of learning after a game."""
+        return 20, 0
+
+    def describe(self) -> str:
+        return f"{self.kind}{self.in_brackets()}"
 
     def confidence_tiles(self, spaces: Spaces) -> Tiles:
         """How a reliance rule should divide the world into states beside this learner."""

@@ -5,7 +5,7 @@ The network is run by one of two engines; the loss and everything else is here, 
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -14,7 +14,14 @@ from socialrl import plugins
 from socialrl.compiled import Dice, Record, kernel, part_like
 from socialrl.errors import BadInput
 from socialrl.learners.algebra import Adam
-from socialrl.learners.base import Exploration, Learner, LearnerSettings, Schedule, td_target
+from socialrl.learners.base import (
+    Exploration,
+    Learner,
+    LearnerSettings,
+    Policy,
+    Schedule,
+    td_target,
+)
 from socialrl.learners.compiled_engine import CompiledEngine
 from socialrl.learners.experience import GameLog
 from socialrl.learners.lstm import CARRIED, Lstm
@@ -24,6 +31,23 @@ from socialrl.worlds import Spaces
 from socialrl.worlds.encoding import Encoder
 
 MAX_GIGABYTES = 8
+
+
+class Engine(Protocol):
+    """Runs the network on batches, and trains it."""
+
+    @property
+    def adam(self) -> Adam: ...
+
+    def predict(self, use_target: bool, batch: Batch, shift: int, q: np.ndarray) -> None:
+        """Write the Q-values of the batch's rows, or of those `shift` steps later, into `q`."""
+
+    def backward(self, batch: Batch) -> None:
+        """Add to the gradient, from `batch.errors` and the last `predict`."""
+
+    def descend(self) -> None: ...
+
+    def copy_to_target(self) -> None: ...
 
 
 class Method(Record):
@@ -60,9 +84,9 @@ def td_errors(
 
 @part_like(Learner)
 class Dqn(NamedTuple):
-    policy: Any
+    policy: Policy
     explore: Schedule
-    engine: Any
+    engine: Engine
     method: Method
     replay: Replay
     batch: Batch
@@ -123,6 +147,11 @@ class DqnSettings(LearnerSettings):
     target_every: Games = 20
     """Games between copies to the target network."""
     explore: Exploration = Exploration()
+
+    rates = (
+        *("learning_rate", "weight_decay", "discount", "explore"),
+        *("loss", "double", "updates_per_game", "target_every"),
+    )
 
     @model_validator(mode="after")
     def _engine_fits(self) -> Self:
@@ -185,7 +214,7 @@ class DqnSettings(LearnerSettings):
         )
         batch = Batch.new(extent, spaces.max_turns, len(policy.encoder.slots))
         adam = Adam.of(self, rate=self.learning_rate, steps=0)
-        engine: Any
+        engine: Engine
         if self.engine == "compiled":
             engine = CompiledEngine.new(policy, batch, adam)
         else:
@@ -194,10 +223,47 @@ class DqnSettings(LearnerSettings):
             engine = TorchEngine(policy, adam, key)
         return Dqn(
             policy,
-            self.explore.schedule(games),
+            self.explore.schedule(range(games)),
             engine,
             Method.of(self, huber=self.loss == "huber"),
             Replay.new(policy.encoder, self.replay_games, spaces.max_turns),
             batch,
             np.zeros((3, len(batch.places), len(spaces.actions)), np.float32),
+        )
+
+    def retune(self, learner: Dqn, games: range) -> Dqn:
+        adam = learner.engine.adam
+        adam.rate, adam.weight_decay = self.learning_rate, self.weight_decay
+        method = Method.of(self, huber=self.loss == "huber")
+        return learner._replace(explore=self.explore.schedule(games), method=method)
+
+    def microseconds(self, spaces: Spaces) -> tuple[float, float]:
+        steps = spaces.max_turns if self.window == "game" else self.window
+        step = 0.2 * max(1, self.hidden / 32) ** 2
+        turn = step * (steps if self.memory == "window" and self.window != "game" else 1)
+        update = 1.5 * step * steps * self.batch
+        if self.engine == "torch":
+            turn, update = turn + 100, update + 3000
+        return turn, update * self.updates_per_game
+
+    def describe(self) -> str:
+        name = "a double deep Q-network" if self.double else "a deep Q-network"
+        network = f"the network {self.network}" if self.network else "an LSTM and a linear layer"
+        count = self.updates_per_game
+        updates = "one Adam update" if count == 1 else f"{count} Adam updates"
+        decay = f", weight decay {self.weight_decay:g}" if self.weight_decay else ""
+        if self.window == "game":
+            replayed, play = "whole games", "carried its memory through each game"
+        else:
+            trained = "every turn" if self.loss_on == "every" else "the last turn"
+            replayed = f"{self.window}-turn sequences (trained on {trained})"
+            play = f"read its last {self.window} turns from a blank memory"
+            if self.memory == "carried":
+                play = "carried its memory through each game"
+        return (
+            f"{name} with {network} ({self.hidden} units), which after each game made {updates} "
+            f"(learning rate {self.learning_rate:g}{decay}, discount {self.discount:g}, "
+            f"{self.loss} loss) on {self.batch} {replayed} drawn from the last "
+            f"{self.replay_games:,} games, with a target network copied every "
+            f"{self.target_every:,} games; in play it {play}, and {self.explore.describe()}"
         )

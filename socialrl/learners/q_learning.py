@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -12,8 +12,10 @@ from socialrl.errors import BadInput, suggest
 from socialrl.learners.base import Exploration, Learner, LearnerSettings, Schedule, td_target
 from socialrl.learners.experience import GameLog
 from socialrl.learners.tiles import DEFAULT_ROWS, Tiles, move_toward
+from socialrl.settings import in_brackets
 from socialrl.storage import Arrays
 from socialrl.worlds import Spaces
+from socialrl.worlds.encoding import ExactSpaces
 
 
 @part
@@ -71,8 +73,13 @@ class QLearningSettings(LearnerSettings):
     edges: dict[str, tuple[float, ...]] = {}
     """Where to cut a feature into bins, by name, in place of the world's suggestion."""
     rows: int = Field(DEFAULT_ROWS, ge=1, le=2**24)
-    """The table's largest size, rounded up to a power of two. More tiles than this are hashed."""
+    """The table's largest size, rounded up to a power of two."""
+    hashed: bool = False
+    """Let states share rows when there are more than `rows`. Otherwise a full table stops the run.
+    Several tilings always share rows, except in a Gymnasium environment."""
     explore: SteadyExploration = SteadyExploration()
+
+    rates = ("learning_rate", "discount", "explore")
 
     def check(self, spaces: Spaces, folder: Path) -> None:
         for name, edges in self.edges.items():
@@ -88,6 +95,8 @@ class QLearningSettings(LearnerSettings):
                 )
 
     def confidence_tiles(self, spaces: Spaces) -> Tiles:
+        if self.tilings == 1 and not self.hashed:
+            spaces = ExactSpaces(**vars(spaces))
         return Tiles.new(spaces, self.edges, self.tilings, self.rows)
 
     def policy(self, spaces: Spaces, folder: Path, key: int = 0) -> QTable:
@@ -97,9 +106,34 @@ class QLearningSettings(LearnerSettings):
     def build(self, spaces: Spaces, folder: Path, key: int, games: int) -> QLearning:
         return QLearning(
             self.policy(spaces, folder),
-            self.explore.schedule(games),
+            self.explore.schedule(range(games)),
             float(self.learning_rate),
             float(self.discount),
             np.zeros(self.tilings, np.int64),
             np.zeros(len(spaces.actions), np.float32),
+        )
+
+    def retune(self, learner: QLearning, games: range) -> QLearning:
+        return learner._replace(
+            explore=self.explore.schedule(games),
+            rate=float(self.learning_rate),
+            discount=float(self.discount),
+        )
+
+    def inputs(self, spaces: Spaces) -> list[Any]:
+        return [
+            feature
+            for feature in spaces.features
+            if self.edges.get(feature.name, feature.edges) != ()
+        ]
+
+    def microseconds(self, spaces: Spaces) -> tuple[float, float]:
+        return 0.1 + 0.02 * self.tilings, 0
+
+    def describe(self) -> str:
+        table = "a table" if self.tilings == 1 else f"{self.tilings} tilings"
+        bins = in_brackets({"edges": self.dump()["edges"]})
+        return (
+            f"Q-learning on {table}{bins} of up to {self.rows:,} rows, with a learning rate of "
+            f"{self.learning_rate:g} and a discount of {self.discount:g}; {self.explore.describe()}"
         )

@@ -108,13 +108,8 @@ class TorchPolicy:
 class TorchEngine:
     def __init__(self, policy: TorchPolicy, adam: Adam, key: int) -> None:
         self.policy, self.target, self.key = policy, deepcopy(policy.module), key
-        self.optimiser = torch.optim.Adam(
-            policy.module.parameters(),
-            float(adam.rate),
-            weight_decay=float(adam.weight_decay),
-            fused=True,
-        )
-        self.updates = 0
+        self.optimiser = torch.optim.Adam(policy.module.parameters(), fused=True)
+        self.adam, self.updates = adam, 0
 
     @one_thread()
     def predict(self, use_target: bool, batch: Batch, shift: int, q: np.ndarray) -> None:
@@ -146,6 +141,8 @@ class TorchEngine:
 
     @one_thread()
     def descend(self) -> None:
+        rates = {"lr": float(self.adam.rate), "weight_decay": float(self.adam.weight_decay)}
+        self.optimiser.param_groups[0].update(rates)  # A phase may have changed them.
         self.optimiser.step()
         self.optimiser.zero_grad()
         self.updates += 1

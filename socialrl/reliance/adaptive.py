@@ -89,6 +89,7 @@ class AdaptiveSettings(ConfidenceSettings):
     memory: int = Field(50_000, ge=1, le=10**9)
     """Turns over which the lead is averaged."""
 
+    title = "socialrl's adaptive share of teacher games"
     whole_games = True
 
     @model_validator(mode="after")

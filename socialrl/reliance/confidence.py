@@ -1,6 +1,6 @@
 """Confidence in each source of actions, state by state (Wang and Taylor 2019, section 3.2)."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -64,6 +64,9 @@ class ConfidenceSettings(RuleSettings):
     """The confidences' learning rate, alpha. Their discount is the learner's."""
     literal_dcu: bool = False
     """DCU as printed: only the teacher's rewards are divided by the largest reward."""
+
+    def retune(self, rule: Any, stage: Stage) -> None:
+        rule.confidence.update.discount = stage.learner.discount
 
     def confidence(self, stage: Stage, teachers: int) -> Confidence:
         dcu, scale = self.update == "dcu", 1 / (stage.spaces.max_reward or 1)

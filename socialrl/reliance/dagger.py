@@ -14,7 +14,7 @@ from socialrl.compiled import Dice, part_like
 from socialrl.errors import BadInput
 from socialrl.learners import EXPLORING, GameLog
 from socialrl.reliance.base import Rule, RuleSettings
-from socialrl.reliance.lessons import Lessons
+from socialrl.reliance.labelled import LabelledStates
 from socialrl.settings import Probability
 from socialrl.teachers import Member, Stage, TeacherSettings
 from socialrl.teachers.demonstrations import Examples
@@ -27,8 +27,9 @@ TEACHER, CLASSIFIER = 1, 2
 @part_like(Rule)
 class Dagger(NamedTuple):
     decay: float
+    first_game: int
     growth: int
-    lessons: Lessons
+    lessons: LabelledStates
 
     def choose(self, world: World, teachers: Any, log: GameLog, dice: Dice) -> int:
         if log.now.learning:
@@ -36,7 +37,8 @@ class Dagger(NamedTuple):
             self.lessons.offer(seen, teachers.ask(TEACHER, seen, dice)[0], dice)
         if log.now.exploring:
             return EXPLORING
-        return TEACHER if dice.random() < self.decay ** float(log.now.game) else CLASSIFIER
+        follows = dice.random() < self.decay ** float(log.now.game - self.first_game)
+        return TEACHER if follows else CLASSIFIER
 
     def end_game(self, log: GameLog) -> bool:
         tally = self.lessons.tally
@@ -55,6 +57,8 @@ class DaggerSettings(RuleSettings):
     """Labelled states kept. Beyond this, a uniform sample of them."""
     classifier: Classifier = Classifier()
 
+    title = "DAgger (Ross et al., 2011)"
+
     def check(self, spaces: Spaces, teachers: Mapping[str, TeacherSettings]) -> None:
         if len(teachers) != 1:
             raise BadInput(
@@ -62,7 +66,9 @@ class DaggerSettings(RuleSettings):
             )
 
     def build(self, stage: Stage, teachers: int) -> Dagger:
-        return Dagger(float(self.decay), self.growth, Lessons.new(stage, self.room))
+        return Dagger(
+            float(self.decay), stage.first_game, self.growth, LabelledStates.new(stage, self.room)
+        )
 
     def refit(self, rule: Dagger, members: list[Member], stage: Stage) -> list[Member]:
         if rule.lessons.tally.at_last_fit:

@@ -61,6 +61,8 @@ class DropSettings(ConfidenceSettings):
     epsilon: Probability = 0.1
     """In `soft-hard`, the chance of a soft decision. It is drawn apart from exploration."""
 
+    title = "DRoP (Wang & Taylor, 2019)"
+
     def build(self, stage: Stage, teachers: int) -> Any:
         softness = {"hard": 0, "soft": 1, "soft-hard": self.epsilon}[self.decision]
         return Drop(self.confidence(stage, teachers), float(softness))

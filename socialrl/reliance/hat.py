@@ -13,13 +13,14 @@ from socialrl.worlds import World
 @part_like(Rule)
 class Hat(NamedTuple):
     decay: float
+    first_game: int
     picks_surest: bool
     threshold: float
 
     def choose(self, world: World, teachers: Any, log: GameLog, dice: Dice) -> int:
         if log.now.exploring:
             return EXPLORING
-        if dice.random() >= self.decay ** float(log.now.game):
+        if dice.random() >= self.decay ** float(log.now.game - self.first_game):
             return LEARNER
         if not self.picks_surest:
             return 1 + dice.below(teachers.teachers)
@@ -38,8 +39,10 @@ class HatSettings(RuleSettings):
     decay: Probability = 0.999
     """The chance of reuse in game n is `decay ** n`."""
 
+    title = "HAT (Taylor et al., 2011)"
+
     def build(self, stage: Stage, teachers: int) -> Hat:
-        return Hat(float(self.decay), False, 0.0)
+        return Hat(float(self.decay), stage.first_game, False, 0.0)
 
 
 class ChatSettings(HatSettings):
@@ -49,5 +52,7 @@ class ChatSettings(HatSettings):
     threshold: Probability = 0.7
     """The sureness that a teacher must exceed."""
 
+    title = "CHAT (Wang & Taylor, 2017)"
+
     def build(self, stage: Stage, teachers: int) -> Hat:
-        return Hat(float(self.decay), True, float(self.threshold))
+        return Hat(float(self.decay), stage.first_game, True, float(self.threshold))

@@ -11,7 +11,7 @@ from socialrl.errors import BadInput
 from socialrl.learners import GameLog
 from socialrl.reliance.base import TURN_BY_TURN, Rule
 from socialrl.reliance.drop import Drop, DropSettings
-from socialrl.reliance.lessons import Lessons
+from socialrl.reliance.labelled import LabelledStates
 from socialrl.settings import Probability
 from socialrl.teachers import Member, Stage, TeacherSettings
 from socialrl.teachers.priors import MAX_TURNS, PriorSettings
@@ -32,7 +32,7 @@ class Asking(Record):
 class Requests(NamedTuple):
     drop: Drop
     asking: Asking
-    lessons: Lessons
+    lessons: LabelledStates
     offsets: np.ndarray
     nearby: np.ndarray
     nearby_trust: np.ndarray
@@ -88,8 +88,10 @@ class RequestSettings(DropSettings):
     budget: int = Field(2000, ge=1, le=MAX_TURNS)
     """Demonstrated actions in the whole run."""
 
-    def cast(self, available: list[str]) -> list[str]:
-        others = [name for name in super().cast(available) if name != self.demonstrator]
+    title = "DRoP with demonstration requests (Wang & Taylor, 2019)"
+
+    def sources(self, available: list[str]) -> list[str]:
+        others = [name for name in super().sources(available) if name != self.demonstrator]
         return [*others, self.demonstrator]
 
     def check(self, spaces: Spaces, teachers: Mapping[str, TeacherSettings]) -> None:
@@ -104,13 +106,21 @@ class RequestSettings(DropSettings):
     def build(self, stage: Stage, teachers: int) -> Requests:
         return Requests(
             super().build(stage, 1),
-            Asking.of(self, first_game=round(self.warm_up * stage.games), left=0, summed=0),
-            Lessons.new(stage, self.budget),
+            Asking.of(
+                self,
+                first_game=stage.first_game + round(self.warm_up * stage.games),
+                left=0,
+                summed=0,
+            ),
+            LabelledStates.new(stage, self.budget),
             np.array(stage.spaces.neighbourhood, np.int64),
             stage.spaces.blank(),
             np.zeros(2),
             Dice.new(),
         )
+
+    def retune(self, rule: Requests, stage: Stage) -> None:
+        super().retune(rule.drop, stage)
 
     def refit(self, rule: Requests, members: list[Member], stage: Stage) -> list[Member]:
         prior, demonstrator = members

@@ -59,11 +59,17 @@ class ShareSettings(RuleSettings):
 
     whole_games = True
 
-    def cast(self, available: list[str]) -> list[str]:
-        return super().cast(available) if self.share else []
+    def sources(self, available: list[str]) -> list[str]:
+        return super().sources(available) if self.share else []
 
     def build(self, stage: Stage, teachers: int) -> Share:
         return fixed_share(self.share, teachers)
+
+    def describe(self) -> str:
+        if not self.share:
+            return "the learner played every training game itself"
+        spacing = ", evenly spaced" if self.share < 1 else ""
+        return f"a teacher played {100 * self.share:g}% of the training games{spacing}"
 
 
 class FadingSettings(RuleSettings):
@@ -80,4 +86,12 @@ class FadingSettings(RuleSettings):
     whole_games = True
 
     def build(self, stage: Stage, teachers: int) -> Share:
-        return Share(Schedule.of(self, games=self.games or stage.games), Ledger(teachers=teachers))
+        share = Schedule.of(self, first=stage.first_game, games=self.games or stage.games)
+        return Share(share, Ledger(teachers=teachers))
+
+    def describe(self) -> str:
+        span = f"{self.games:,} games" if self.games else "that training"
+        return (
+            f"a teacher's share of the training games went from {100 * self.start:g}% "
+            f"to {100 * self.end:g}% over {span}"
+        )

@@ -2,46 +2,70 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import pandas as pd
 
-from socialrl.settings import Table
 from socialrl.stats import summarise
+from socialrl.study.manifest import ArmRecord
 from socialrl.study.results import Results
 
 
 @dataclass
 class Cell:
+    """The conditions that are compared with each other: one sweep cell, and one kind of score."""
+
     values: dict[str, str]
-    arms: list[Table]
+    arms: list[ArmRecord]
+    """The last generation of each condition."""
     runs: pd.DataFrame
-    """Finished runs only."""
+    """Their finished runs."""
+    lives: pd.DataFrame
+    """The finished runs of every generation."""
     curves: pd.DataFrame
+    """With `games` counted along each chain of generations."""
     comparisons: pd.DataFrame
     measures: pd.DataFrame
+    transfer: pd.DataFrame
+    names_score: bool = False
+    """Whether another cell has the same swept values and another kind of score."""
     _lines: dict[str, dict[str, pd.DataFrame]] = field(default_factory=dict, init=False)
 
     @property
     def title(self) -> str:
-        return ", ".join(
+        parts = [
             value if key == "variant" else f"{key} = {value}" for key, value in self.values.items()
-        )
+        ]
+        return ", ".join([*parts, self.score_name] if self.names_score else parts)
 
     @property
     def score_name(self) -> str:
-        return " or ".join(dict.fromkeys(arm["score"] for arm in self.arms))
+        return self.arms[0].score_name
+
+    @property
+    def has_generations(self) -> bool:
+        return any(arm.generation > 1 for arm in self.arms)
+
+    @property
+    def transfer_scores(self) -> dict[str, str]:
+        """Each transfer test that has results, and the name of its score."""
+        names = {name: test.score_name for arm in self.arms for name, test in arm.transfers.items()}
+        return {name: names[name] for name in self.transfer["transfer"].unique()}
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         return self.summary_of("score")
 
-    def summary_of(self, measure: str) -> pd.DataFrame:
+    def summary_of(self, measure: str, runs: pd.DataFrame | None = None) -> pd.DataFrame:
         """Mean and interval over seeds, a row for each condition in the study's order."""
-        rows = summarise(self.runs.dropna(subset=measure), "condition", measure).set_index(
-            "condition"
-        )
-        return rows.loc[[arm["condition"] for arm in self.arms if arm["condition"] in rows.index]]
+        runs = self.runs if runs is None else runs
+        rows = summarise(runs.dropna(subset=measure)[["condition", measure]], "condition", measure)
+        rows = rows.set_index("condition")
+        return rows.loc[[arm.condition for arm in self.arms if arm.condition in rows.index]]
+
+    def in_transfer(self, name: str) -> pd.DataFrame:
+        return self.transfer[self.transfer["transfer"] == name]
 
     def lines(self, column: str) -> dict[str, pd.DataFrame]:
         """For each condition, the mean and standard error over seeds at each test."""
@@ -57,37 +81,84 @@ class Cell:
     def tests(self, level: str) -> pd.DataFrame:
         return self.comparisons[self.comparisons["level"] == level]
 
+    def tests_of(self, measure: str) -> pd.DataFrame:
+        return self.measures[self.measures["measure"] == measure]
+
     @property
     def shares(self) -> dict[str, float]:
         """The conditions that are fixed shares, if they differ in nothing else."""
-        fixed = [arm for arm in self.arms if arm["essence"]["reliance"]["kind"] == "share"]
-        shares = {arm["condition"]: arm["essence"]["reliance"]["share"] for arm in fixed}
-        rest = [{**arm["essence"], "reliance": None, "teachers": None} for arm in fixed]
-        teachers = [arm["essence"]["teachers"] for arm in fixed if shares[arm["condition"]]]
-        alike = all(other == group[0] for group in (rest, teachers) for other in group)
+        fixed = [arm for arm in self.arms if _is_fixed_share(arm)]
+        shares = {arm.condition: arm.settings["reliance"]["share"] for arm in fixed}
+        apart = dict.fromkeys(("reliance", "teachers", "transfer"))
+        rest = [(arm.generation, arm.settings | apart) for arm in fixed]
+        teachers = [arm.settings["teachers"] for arm in fixed if shares[arm.condition]]
+        groups: list[list[Any]] = [rest, teachers]
+        alike = all(other == group[0] for group in groups for other in group)
         return shares if alike and len(set(shares.values())) == len(shares) > 1 else {}
 
     @property
     def has_dynamic_help(self) -> bool:
-        return any(arm["essence"]["reliance"]["kind"] != "share" for arm in self.arms)
+        return not all(map(_is_fixed_share, self.arms))
+
+    @property
+    def phase_changes(self) -> list[int]:
+        """The games at which a phase ends, if all the conditions that have phases agree on them."""
+        lengths = {
+            tuple(phase["games"] for phase in arm.phases[:-1])
+            for arm in self.arms
+            if len(arm.phases) > 1
+        }
+        agreed = len(lengths) == 1 and not self.has_generations
+        return list(accumulate(lengths.pop())) if agreed else []
+
+
+def _is_fixed_share(arm: ArmRecord) -> bool:
+    return arm.settings["reliance"]["kind"] == "share" and not arm.settings.get("phases")
+
+
+def _cell(arms: list[ArmRecord], tables: list[pd.DataFrame], names_score: bool) -> Cell:
+    last = {arm.condition: arm for arm in arms}
+    lives, curves, comparisons, measures, transfer = (
+        table[table["condition" if "condition" in table else "a"].isin(last)] for table in tables
+    )
+    runs = lives
+    if "generation" in lives:
+        generations = {name: arm.generation for name, arm in last.items()}
+        runs, transfer = (
+            table[table["generation"] == table["condition"].map(generations)]
+            for table in (lives, transfer)
+        )
+        comparisons, measures = (
+            table[table["generation"] == max(generations.values())]
+            for table in (comparisons, measures)
+        )
+        life = curves["condition"].map({name: arm.games for name, arm in last.items()})
+        curves = curves.assign(games=curves["games"] + life * (curves["generation"] - 1))
+    return Cell(
+        arms[0].cell,
+        list(last.values()),
+        runs,
+        lives,
+        curves,
+        comparisons,
+        measures,
+        transfer,
+        names_score,
+    )
 
 
 def cells_of(results: Results) -> list[Cell]:
     finished = results.runs[results.runs["status"] == "finished"]
-    tables = [finished, results.curves, results.comparisons, results.measures]
+    tables = [finished, results.curves, results.comparisons, results.measures, results.transfer]
     groups: list[dict[Any, pd.DataFrame]] = [
         dict(iter(table.groupby(results.swept))) if results.swept else {(): table}
         for table in tables
     ]
-    arms: dict[tuple[str, ...], list[Table]] = {}
-    for arm in results.manifest["arms"]:
-        arms.setdefault(tuple(arm["cell"].values()), []).append(arm)
-    cells = [
-        Cell(
-            own[0]["cell"],
-            own,
-            *(group.get(key, table[:0]) for group, table in zip(groups, tables, strict=True)),
-        )
-        for key, own in arms.items()
-    ]
+    arms: dict[tuple[str, ...], dict[str, list[ArmRecord]]] = {}
+    for arm in results.manifest.arms:
+        arms.setdefault(tuple(arm.cell.values()), {}).setdefault(arm.score_name, []).append(arm)
+    cells = []
+    for key, by_score in arms.items():
+        own = [group.get(key, table[:0]) for group, table in zip(groups, tables, strict=True)]
+        cells += [_cell(alike, own, len(by_score) > 1) for alike in by_score.values()]
     return [cell for cell in cells if len(cell.runs)]

@@ -17,7 +17,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
 from socialrl.reporting.cells import Cell
+from socialrl.stats import summarise
 from socialrl.storage import write
+from socialrl.study import published
 
 # Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
 COLOURS = ("#D55E00", "#E69F00", "#CC79A7", "#0072B2", "#009E73", "#56B4E9", "#222222")
@@ -35,7 +37,13 @@ STYLE: Any = {
 }
 
 Styles = dict[str, dict[str, Any]]
-Panel = tuple[str, Callable[[Axes], None]]
+
+
+class Panel(NamedTuple):
+    title: str
+    draw: Callable[[Axes], None]
+    x: str
+    y: str
 
 
 class Plate(NamedTuple):
@@ -79,6 +87,8 @@ def _over_training(
             axes.fill_between(
                 games, mean - error, mean + error, color=style["color"], alpha=0.18, linewidth=0
             )
+    for games in cell.phase_changes:
+        axes.axvline(games, color="#888888", linewidth=0.8, linestyle=":", zorder=0)
     axes.xaxis.set(
         major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator("auto", integer=True)
     )
@@ -88,11 +98,13 @@ def _over_training(
         axes.set_ylim(-0.03, 1.03)
 
 
-def _final(axes: Axes, cell: Cell, styles: Styles) -> None:
+def _final(axes: Axes, cell: Cell, styles: Styles, transfer: str | None = None) -> None:
+    runs = cell.runs if transfer is None else cell.in_transfer(transfer)
+    summaries = cell.summary_of("score", runs)
     for row, (name, style) in enumerate(styles.items()):
-        if name not in cell.summary.index:
+        if name not in summaries.index:
             continue
-        scores, summary = cell.runs["score"][cell.runs["condition"] == name], cell.summary.loc[name]
+        scores, summary = runs["score"][runs["condition"] == name], summaries.loc[name]
         spread = np.linspace(-0.25, 0.25, len(scores) + 2)[1:-1]
         axes.plot(
             scores, row + spread, style["marker"], color=style["color"], markersize=4, alpha=0.7
@@ -123,9 +135,23 @@ def _by_share(axes: Axes, cell: Cell, styles: Styles) -> None:
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
+def _by_generation(axes: Axes, cell: Cell, styles: Styles) -> None:
+    for name, lives in cell.lives.groupby("condition", sort=False):
+        rows = summarise(lives[["generation", "score"]], "generation", "score")
+        generations, margin = rows["generation"].astype(int), rows["high"] - rows["mean"]
+        if len(rows) == 1:  # One life stands as a level, to set the chains against.
+            style: dict[str, Any] = styles[name] | {"marker": ""}
+            axes.axhline(rows["mean"][0], **style, linewidth=1)
+            axes.axhspan(rows["low"][0], rows["high"][0], color=style["color"], alpha=0.12, lw=0)
+        else:
+            axes.errorbar(
+                generations, rows["mean"], margin, **styles[name], capsize=3, linewidth=1.3
+            )
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+
 def _figure(
     panels: list[Panel],
-    labels: tuple[str, str],
     legend: Styles,
     height: float = 0,
     columns: int = 0,
@@ -137,13 +163,16 @@ def _figure(
     legend_height = 0.25 * math.ceil(len(legend) / legend_columns) if legend else 0
     tall = rows * (height or (3.3 if len(panels) == 1 else 2.0)) + legend_height + 0.4
     figure = Figure((7.2, tall), layout="constrained")
-    grid = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
-    for k, (axes, (title, draw)) in enumerate(zip(grid, panels, strict=False)):
-        draw(axes)
-        axes.set_title(_short(title, 96 // columns))
-        axes.set(
-            xlabel=labels[0] * (k >= len(panels) - columns), ylabel=labels[1] * (k % columns == 0)
-        )
+    # Panels share an axis and its label only if they all measure the same thing on it.
+    same_x, same_y = (len({getattr(panel, axis) for panel in panels}) == 1 for axis in "xy")
+    grid = figure.subplots(rows, columns, sharey=same_y, squeeze=False).ravel()
+    for k, (axes, panel) in enumerate(zip(grid, panels, strict=False)):
+        panel.draw(axes)
+        axes.set_title(_short(panel.title, 96 // columns))
+        if not same_x or k >= len(panels) - columns:
+            axes.set_xlabel(panel.x)
+        if not same_y or k % columns == 0:
+            axes.set_ylabel(panel.y)
     for axes in grid[len(panels) :]:
         axes.remove()
     if legend:
@@ -162,72 +191,114 @@ def _figure(
 
 
 def _figures(cells: list[Cell], styles: Styles) -> Iterator[tuple[str, str, Figure]]:
-    def each(draw: Callable[..., None], among: list[Cell] = cells, **more: str) -> list[Panel]:
-        return [(cell.title, partial(draw, cell=cell, styles=styles, **more)) for cell in among]
+    """In a label, "{}" stands for the name of the panel's score."""
+
+    def each(draw: Callable[..., None], x: str, y: str, among: list[Cell] = cells) -> list[Panel]:
+        return [
+            Panel(
+                cell.title,
+                partial(draw, cell=cell, styles=styles),
+                x.format(cell.score_name),
+                y.format(cell.score_name),
+            )
+            for cell in among
+        ]
+
+    has_chains = any(cell.has_generations for cell in cells)
+    games = "training games, along the chain" if has_chains else "training games"
+    # So many lines would tangle, so each condition gets a panel.
+    is_split = len(cells) == 1 and len(COLOURS) < len(styles) <= 2 * MAX_PANELS
 
     def curves(column: str, label: str) -> Figure:
-        if len(cells) > 1 or not len(COLOURS) < len(styles) <= 2 * MAX_PANELS:
-            return _figure(each(_over_training, column=column), (games, label), styles)
-        # So many lines would tangle, so each condition gets a panel.
-        panels: list[Panel] = [
-            (name, partial(_over_training, cell=cells[0], styles=styles, column=column, only=name))
-            for name in styles
-        ]
-        return _figure(panels, (games, label), {}, height=1.6, columns=4)
+        panels = each(partial(_over_training, column=column), games, label)
+        if not is_split:
+            return _figure(panels, styles)
+        (whole,) = panels
+        alone = [whole._replace(title=name, draw=partial(whole.draw, only=name)) for name in styles]  # type: ignore[call-arg]
+        return _figure(alone, {}, height=1.6, columns=4)
 
-    score, games = cells[0].score_name, "training games"
-    band = "Lines are means over seeds; bands are one standard error."
-    yield (
-        "learning-curves",
-        f"The learner alone, on test games. {band}",
-        curves("score", score),
-    )
+    lines = "Lines are means over seeds."
+    if is_split or len(styles) <= len(COLOURS):
+        lines = "Lines are means over seeds; bands are one standard error."
+    if any(cell.phase_changes for cell in cells):
+        lines += " A dotted line marks the start of a phase."
+    points = "Each point is one seed; black marks the mean and its 95% t interval."
+    rows_high = 0.5 + 0.3 * len(styles)
+    last = ", in each chain's last generation" if has_chains else ""
+
+    yield "learning-curves", f"The learner alone, on test games. {lines}", curves("score", "{}")
     yield (
         "final-scores",
-        "The final test. Each point is one seed; black marks the mean and its 95% t interval.",
-        _figure(each(_final), (score, ""), {}, height=0.5 + 0.3 * len(styles)),
+        f"The final test{last}. {points}",
+        _figure(each(_final, "{}", ""), {}, height=rows_high),
     )
     if with_shares := [cell for cell in cells if cell.shares]:
+        panels = each(_by_share, "teacher's share of games", "{}", with_shares)
         yield (
             "score-by-share",
             "The final score against the share of games that a teacher played, "
             "with 95% t intervals over seeds.",
-            _figure(
-                each(_by_share, with_shares),
-                ("teacher's share of games", score),
-                {},
-                height=2.4 * (len(cells) == 1),
-            ),
+            _figure(panels, {}, height=2.4 if len(cells) == 1 else 0),
         )
-    outcomes = list(
-        dict.fromkeys(outcome for cell in cells for arm in cell.arms for outcome in arm["outcomes"])
-    )
-    endings: list[Panel] = [
-        (
-            f"{cell.title}: {outcome}".removeprefix(": "),
-            partial(_over_training, cell=cell, styles=styles, column=outcome),
+    if has_chains:
+        yield (
+            "generations",
+            "Each generation's final test, with 95% t intervals over seeds. "
+            "A condition with one generation is drawn as a level.",
+            _figure(each(_by_generation, "generation", "{}"), styles),
+        )
+    transfers = [
+        Panel(
+            _within(cell, name), partial(_final, cell=cell, styles=styles, transfer=name), score, ""
         )
         for cell in cells
-        for outcome in outcomes
+        for name, score in cell.transfer_scores.items()
+    ]
+    if transfers:
+        shown = (
+            "" if len(transfers) <= 2 * MAX_PANELS else f" These are the first {2 * MAX_PANELS}."
+        )
+        yield (
+            "transfer",
+            f"The trained learner in other worlds{last}. {points}{shown}",
+            _figure(transfers[: 2 * MAX_PANELS], {}, height=rows_high),
+        )
+    outcomes = [
+        (cell, dict.fromkeys(name for arm in cell.arms for name in arm.outcomes)) for cell in cells
+    ]
+    endings = [
+        Panel(
+            _within(cell, outcome),
+            partial(_over_training, cell=cell, styles=styles, column=outcome),
+            games,
+            "share of games",
+        )
+        for cell, names in outcomes
+        for outcome in names
         if outcome in cell.curves
     ]
+    columns = min(4, max(len(names) for _, names in outcomes))
     yield (
         "outcomes",
         "How test games ended, as means over seeds.",
-        _figure(endings, (games, "share of games"), styles, columns=min(4, len(outcomes))),
+        _figure(endings, styles, columns=columns),
     )
     if any(cell.has_dynamic_help for cell in cells):
         yield (
             "training-scores",
-            f"Training games, with the teachers' help and exploration. {band}",
-            curves("training_score", score),
+            f"Training games, with the teachers' help and exploration. {lines}",
+            curves("training_score", "{}"),
         )
     if any(cell.curves["reliance"].any() for cell in cells):
         yield (
             "reliance",
-            f"The share of training turns that a teacher played. {band}",
+            f"The share of training turns that a teacher played. {lines}",
             curves("reliance", "teacher's turns"),
         )
+
+
+def _within(cell: Cell, name: str) -> str:
+    return f"{cell.title}: {name}" if cell.title else name
 
 
 def draw(cells: list[Cell], conditions: list[str], folder: Path) -> list[Plate]:
@@ -246,4 +317,5 @@ def draw(cells: list[Cell], conditions: list[str], folder: Path) -> list[Plate]:
                 figure.savefig(file := io.BytesIO(), format=kind, dpi=200, metadata=undated)
                 write(folder / f"{name}.{kind}", file.getvalue())
             plates.append(Plate(name, caption, file.getvalue()))
+    published.remove_figures(folder.parent, kept=tuple(plate.name for plate in plates))
     return plates

@@ -6,13 +6,15 @@ from pathlib import Path
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from socialrl.reporting import figures, prose
+from socialrl.reporting import figures, latex, methods, prose
 from socialrl.reporting.cells import Cell, cells_of
 from socialrl.stats.wording import number, readable
-from socialrl.storage import write
+from socialrl.storage import load_notes, write
+from socialrl.study.folder import failure, whole_state
+from socialrl.study.published import CLIP, PAGE
 from socialrl.study.results import Results
+from socialrl.training.run import RESULT
 
-CLIP = Path("figures", "clip.gif")
 MAX_CELLS = 50  # Sweep cells described on the page; the CSV files have them all.
 MEASURE_NAMES = {
     "helped_score": "score with help",
@@ -23,18 +25,22 @@ MEASURE_NAMES = {
 }
 
 
+def _intervals(summary: pd.DataFrame) -> list[str]:
+    return [
+        f"[{number(row.low)}, {number(row.high)}]" if row.n > 1 else ""
+        for row in summary.itertuples()
+    ]
+
+
 def main_table(cell: Cell) -> pd.DataFrame:
     """The learner alone, the learner with help, and the help that it took."""
     summary = cell.summary
     means = cell.runs.groupby("condition")[["helped_score", "teacher_turns"]].mean()
-    intervals = [
-        f"[{number(row.low)}, {number(row.high)}]" * int(row.n > 1) for row in summary.itertuples()
-    ]
     table = pd.DataFrame(
         {
             "seeds": summary["n"],
             f"{cell.score_name}, alone": summary["mean"].map(number),
-            "95% CI": intervals,
+            "95% CI": _intervals(summary),
         }
     )
     if cell.has_dynamic_help:
@@ -50,12 +56,27 @@ def _measures_table(cell: Cell) -> pd.DataFrame:
         rows = cell.summary_of(measure)
         digits = 2 if measure == "converged_reliance" else 1
         # The baseline's own jumpstart is zero but for rounding.
+        means = [number(round(mean, 9), digits) for mean in rows["mean"]]
         texts = [
-            number(round(row.mean, 9), digits) + f" ± {number(row.sd, digits)}" * int(row.n > 1)
-            for row in rows.itertuples()
+            f"{mean} ± {number(row.sd, digits)}" if row.n > 1 else mean
+            for mean, row in zip(means, rows.itertuples(), strict=True)
         ]
         columns[MEASURE_NAMES[measure]] = pd.Series(texts, rows.index, object)
     return pd.DataFrame(columns).reindex(cell.summary.index).fillna("").reset_index()
+
+
+def transfer_table(cell: Cell) -> pd.DataFrame:
+    """Each condition's mean and 95% interval, in the final test and in each transfer test."""
+    summaries = {f"final test ({cell.score_name})": cell.summary}
+    for name, score in cell.transfer_scores.items():
+        heading = name if score == cell.score_name else f"{name} ({score})"
+        summaries[heading] = cell.summary_of("score", cell.in_transfer(name))
+    columns = {
+        heading: (rows["mean"].map(number) + " " + _intervals(rows)).str.strip()
+        for heading, rows in summaries.items()
+    }
+    table = pd.DataFrame(columns).reindex(cell.summary.index).fillna("")
+    return table.reset_index(allow_duplicates=True)
 
 
 def _teachers_table(cell: Cell) -> pd.DataFrame:
@@ -79,30 +100,43 @@ def _teachers_table(cell: Cell) -> pd.DataFrame:
 
 
 def write_page(results: Results) -> Path:
-    folder, cells, runs = results.folder, cells_of(results), results.runs
+    folder, manifest, cells = results.folder, results.manifest, cells_of(results)
+    states = [(entry, whole_state(folder, entry)) for entry in manifest.entries]
+    failed = [
+        entry.labels | {"failure": failure(folder / entry.path)}
+        for entry, state in states
+        if state == "failed"
+    ]
+    notes = (load_notes(folder / entry.path / RESULT) for entry in manifest.entries)
+    versions = sorted({each["version"] for each in notes if each})
     environment = Environment(
         loader=PackageLoader("socialrl.reporting", ""), autoescape=True, undefined=StrictUndefined
     )
     environment.filters["base64"] = lambda content: b64encode(content).decode()
+    study = folder / "study.toml"
     page = environment.get_template("report.html.jinja").render(
-        manifest=results.manifest,
+        manifest=manifest,
         cells=cells[:MAX_CELLS],
         cell_count=len(cells),
         max_panels=figures.MAX_PANELS,
-        run_count=len(runs),
-        finished=int((runs["status"] == "finished").sum()),
-        failed=runs[runs["status"] == "failed"][["condition", *results.swept, "seed", "failure"]],
+        run_count=len(states),
+        finished=int((results.runs["status"] == "finished").sum()),
+        tested=sum(state == "finished" for _, state in states),
+        failed=pd.DataFrame(failed),
         plates=figures.draw(cells, results.conditions, folder / "figures") if cells else [],
         clip=(folder / CLIP).read_bytes() if (folder / CLIP).exists() else None,
-        study=(folder / "study.toml").read_text("utf-8")
-        if (folder / "study.toml").exists()
-        else "",
+        study=study.read_text("utf-8") if study.exists() else "",
+        method=methods.methods(manifest, versions) if cells else "",
+        notes=list(dict.fromkeys(note for arm in manifest.arms for note in arm.notes)),
+        test_name=methods.TEST_NAMES[manifest.statistics.test],
         measure_names=MEASURE_NAMES,
         prose=prose,
+        latex=latex.latex,
         readable=readable,
         main_table=main_table,
         measures_table=_measures_table,
         teachers_table=_teachers_table,
+        transfer_table=transfer_table,
     )
-    write(folder / "report.html", page)
-    return folder / "report.html"
+    write(folder / PAGE, page)
+    return folder / PAGE

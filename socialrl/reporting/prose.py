@@ -1,49 +1,18 @@
-"""The report's sentences: the finding, results and methods, and a LaTeX table."""
+"""The report's sentences about results: the finding, and one for each comparison."""
 
 import math
 from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
 
 from socialrl.reporting.cells import Cell
-from socialrl.settings import Table, flatten
 from socialrl.stats.tests import ALPHA
 from socialrl.stats.wording import apa, number
 
-TEST_NAMES = {
-    "welch": "Welch's t-tests",
-    "student": "Student's t-tests",
-    "pooled": "t-tests with the standard deviation pooled over all conditions",
-    "paired": "paired t-tests",
-}
-RULE_NAMES = {
-    "fading": "a fading share of teacher games",
-    "drop": "DRoP (Wang & Taylor, 2019)",
-    "hat": "HAT (Taylor et al., 2011)",
-    "chat": "CHAT (Wang & Taylor, 2017)",
-    "dagger": "DAgger (Ross et al., 2011)",
-    "requests": "DRoP with demonstration requests (Wang & Taylor, 2019)",
-    "adaptive": "socialrl's adaptive share of teacher games",
-}
-LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-}
-LATEX_TABLE = r"""\begin{table}  % needs \usepackage{booktabs}
-\centering
-\caption{CAPTION}
-\begin{tabular}{lrrrc}
-\toprule
-Condition & Seeds & $M$ & $SD$ & 95\% CI \\
-\midrule
-ROWS
-\bottomrule
-\end{tabular}
-\end{table}"""
+RELIABLE_LEAD = 1.645  # Standard errors: one-sided, at 5%.
+RUNAWAY = 10  # Q-values this many times what the rewards could add up to have diverged.
+MOST_NAMED = 6
 
 
 def listed(words: Iterable[str], last: str = "and") -> str:
@@ -51,189 +20,163 @@ def listed(words: Iterable[str], last: str = "and") -> str:
     return f"{', '.join(others)} {last} {final}" if others else final
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def quoted(name: str) -> str:
+    return f"“{name}”"
+
+
+def _named(names: list[str]) -> str:
+    return listed(names) if len(names) <= MOST_NAMED else f"{len(names)} conditions"
+
+
+def _weak_teachers(cell: Cell) -> list[str]:
+    said = []
+    for column in cell.lives.filter(regex="^teacher_lead:"):
+        name = column.partition(":")[2]
+        # That a random player is no better than chance is no news.
+        meant = [
+            arm.condition
+            for arm in cell.arms
+            if arm.settings["teachers"].get(name, {}).get("kind") != "random"
+        ]
+        runs = cell.lives[cell.lives["condition"].isin(meant)].dropna(subset=column)
+        if len(weak := runs[runs[column] < RELIABLE_LEAD]):
+            own, chance = weak[f"teacher_score:{name}"].mean(), weak["random_score"].mean()
+            said.append(
+                f"The teacher {quoted(name)} was not reliably better than chance in {len(weak)} of "
+                f"its {counted(len(runs), 'run')}: it scored {number(own)} there, and random play "
+                f"{number(chance)}."
+            )
+    return said
+
+
+def _diverged(cell: Cell) -> list[str]:
+    if "largest_q" not in cell.lives:
+        return []
+    limit = RUNAWAY * cell.lives["possible_return"].clip(lower=1)
+    wild = cell.lives[cell.lives["largest_q"] > limit]
+    if wild.empty:
+        return []
+    names, worst = (
+        [quoted(name) for name in wild["condition"].unique()],
+        wild.loc[wild["largest_q"].idxmax()],
+    )
+    return [
+        f"Learning diverged in {counted(len(wild), 'run')} of {_named(names)}: Q-values reached "
+        f"{worst['largest_q']:.2g}, where rewards can add up to {worst['possible_return']:.3g}."
+    ]
+
+
+def cautions(cell: Cell) -> list[str]:
+    """What a reader must know before believing the scores."""
+    return _diverged(cell) + _weak_teachers(cell)
+
+
+def _comparable_runs(cell: Cell, tests: pd.DataFrame) -> pd.DataFrame:
+    """Under a paired test, the runs of the seeds that every condition has."""
+    if not (tests["test"] == "paired").any():
+        return cell.runs
+    per_seed = cell.runs.groupby("seed")["condition"].transform("size")
+    shared = cell.runs[per_seed == cell.runs["condition"].nunique()]
+    return shared if len(shared) else cell.runs
+
+
+def _against(best: str, row: Any, means: pd.Series) -> str:
+    """The other condition of a test, with the mean that the test used."""
+    other, theirs, ours = (
+        (row.b, row.mean_b, row.mean_a) if row.a == best else (row.a, row.mean_a, row.mean_b)
+    )
+    if math.isnan(theirs) or (
+        math.isclose(theirs, means[other]) and math.isclose(ours, means[best])
+    ):
+        return f"{quoted(other)} ({_mean(means[other])})"
+    shared = counted(row.n_a, "shared seed")
+    return f"{quoted(other)} ({_mean(theirs)} against {_mean(ours)}, on {shared})"
+
+
+def _mean(value: float) -> str:
+    return number(value, 1 if abs(value) >= 10 else 2)
+
+
+def _standing(cell: Cell) -> str:
+    tests = cell.tests("seed")
+    runs = _comparable_runs(cell, tests)
+    summary = cell.summary_of("score", runs)
+    means = summary["mean"]
+    best = means.idxmax()
+    tied = [name for name in means.index if math.isclose(means[name], means[best], rel_tol=1e-12)]
+    seeds = counted(summary["n"][best], "seed" if len(runs) == len(cell.runs) else "shared seed")
+    generation = ", in the last generation" if cell.has_generations else ""
+    figure = f"{_mean(means[best])} ({cell.score_name}, {seeds}{generation})"
+    if len(means) == 1:
+        return f"{quoted(best)} reached a mean of {figure}."
+
+    others: dict[str, list[str]] = {"ahead": [], "behind": [], "unclear": [], "untested": []}
+    for row in tests.itertuples():
+        other = row.b if row.a == best else row.a
+        if best not in (row.a, row.b) or other not in means or other in tied:
+            continue
+        if math.isnan(row.p):
+            verdict = "untested"
+        elif row.p_adjusted >= ALPHA:
+            verdict = "unclear"
+        else:
+            verdict = "ahead" if (row.t > 0) == (row.a == best) else "behind"
+        others[verdict].append(_against(best, row, means))
+
+    subject = quoted(best) if len(tied) > 1 else "It"
+    if len(tied) > 1:
+        said = [f"{_named([*map(quoted, tied)])} tied for the highest mean on their own, {figure}."]
+    elif others["unclear"]:
+        rivals = _named(others.pop("unclear"))
+        said = [
+            f"These seeds cannot tell {quoted(best)}, which had the highest mean on its own, "
+            f"{figure}, apart from {rivals}."
+        ]
+        subject = quoted(best)
+    elif others["behind"] or others["untested"]:
+        said = [f"{quoted(best)} had the highest mean on its own, {figure}."]
+    else:
+        said = [f"{quoted(best)} did best on its own, with a mean of {figure}."]
+    endings = {
+        "unclear": "cannot be told apart from {}.",
+        "ahead": "was reliably ahead of {}.",
+        "behind": "was reliably behind {}.",
+        "untested": "could not be tested against {}: too few seeds, or no variation between them.",
+    }
+    said += [
+        f"{subject} {ending.format(_named(others[verdict]))}"
+        for verdict, ending in endings.items()
+        if others.get(verdict)
+    ]
+    return " ".join(said)
+
+
 def finding(cell: Cell) -> str:
     """Who did best alone, and which gaps the seeds can vouch for."""
-    means, seeds = cell.summary["mean"], cell.summary["n"]
-    best = means.idxmax()
-    verb = "did best on its own, with" if len(means) > 1 else "reached"
-    text = (
-        f"“{best}” {verb} a mean of {number(means[best], 1)} ({cell.score_name}, "
-        f"{seeds[best]} seed{'s' * int(seeds[best] != 1)})."
-    )
-    groups: dict[str, list[str]] = {"ahead": [], "unclear": [], "untested": []}
-    for row in cell.tests("seed").itertuples():
-        if best in (row.a, row.b) and (other := row.b if row.a == best else row.a) in means:
-            tested = "ahead" if row.p_adjusted < ALPHA else "unclear"
-            verdict = "untested" if math.isnan(row.p) else tested
-            groups[verdict].append(f"“{other}” ({number(means[other], 1)})")
-    for verdict, sentence in (
-        ("ahead", "It was reliably ahead of {}."),
-        ("unclear", "These seeds cannot tell it apart from {}."),
-        (
-            "untested",
-            "With too few seeds, or no variation between them, it could not be tested against {}.",
-        ),
-    ):
-        if names := groups[verdict]:
-            text += " " + sentence.format(
-                listed(names) if len(names) <= 6 else f"{len(names)} other conditions"
-            )
-    return text
+    return " ".join([*cautions(cell), _standing(cell)])
 
 
-def sentences(cell: Cell) -> list[str]:
-    def described(name: str) -> str:
-        row = cell.summary.loc[name]
-        return f"the {name} condition (M = {number(row['mean'])}, SD = {number(row['sd'])})"
+def sentences(tests: pd.DataFrame, what: str = "The final score") -> list[str]:
+    """Each mean is the one that its test used: under a paired test, that of the matched seeds."""
+
+    def described(name: str, mean: float, sd: float) -> str:
+        return f"the {name} condition (M = {number(mean)}, SD = {number(sd)})"
 
     written = []
-    for row in cell.tests("seed").itertuples():
-        if not math.isnan(row.t):
-            verb = (
-                "did not differ significantly from"
-                if row.p_adjusted >= ALPHA
-                else f"was {'higher' if row.t > 0 else 'lower'} than"
-            )
-            written.append(
-                f"The final score in {described(row.a)} {verb} "
-                f"that in {described(row.b)}, {apa(row)}."
-            )
+    for row in tests.itertuples():
+        if math.isnan(row.t):
+            continue
+        if row.p_adjusted >= ALPHA:
+            verb = "did not differ significantly from"
+        else:
+            verb = "was higher than" if row.t > 0 else "was lower than"
+        first, second = (
+            described(row.a, row.mean_a, row.sd_a),
+            described(row.b, row.mean_b, row.sd_b),
+        )
+        written.append(f"{what} in {first} {verb} that in {second}, {apa(row)}.")
     return written
-
-
-def _pairs(table: Table) -> str:
-    return ", ".join(
-        f"{key.replace('.', ' ').replace('_', ' ')} = {value}"
-        for key, value in flatten(table).items()
-        if key != "kind"
-    )
-
-
-def _learner(learner: Table) -> str:
-    if ":" in learner["kind"]:
-        return f"The learner was {learner['kind']} ({_pairs(learner)})."
-    explore = learner["explore"]
-    exploring = f"was {explore['end']:g}"
-    if explore["start"] != explore["end"]:
-        span = f"{explore['games']:,} games" if "games" in explore else "training"
-        exploring = f"went from {explore['start']:g} to {explore['end']:g} over {span}"
-    rates = f"learning rate {learner['learning_rate']:g}, discount {learner['discount']:g}"
-    if learner["kind"] == "q-learning":
-        table = "a table" if learner["tilings"] == 1 else f"{learner['tilings']} tilings"
-        return (
-            f"The learner used Q-learning on {table} ({rates}). "
-            f"The chance of a random action {exploring}."
-        )
-    replayed = (
-        "whole games" if learner["window"] == "game" else f"{learner['window']}-turn sequences"
-    )
-    network = (
-        f"the network {learner['network']}"
-        if "network" in learner
-        else "an LSTM and a linear layer"
-    )
-    return (
-        f"The learner was a {'double ' * learner['double']}deep Q-network "
-        f"with {network} ({learner['hidden']} units). "
-        f"After each game it made {learner['updates_per_game']} Adam "
-        f"update{'s' * (learner['updates_per_game'] > 1)} "
-        f"({rates}, {learner['loss']} loss) on {learner['batch']} {replayed} drawn from the last "
-        f"{learner['replay_games']:,} games, with a target network "
-        f"copied every {learner['target_every']:,} games. "
-        f"The chance of a random action {exploring}."
-    )
-
-
-def _teachers(arms: list[Table]) -> str:
-    text = ""
-    shares = sorted(
-        {rule["share"] for arm in arms if (rule := arm["essence"]["reliance"])["kind"] == "share"}
-        - {0}
-    )
-    if shares:
-        text += (
-            f" A teacher played {listed((f'{100 * share:g}%' for share in shares), 'or')} "
-            "of the training games, evenly spaced."
-        )
-    if kinds := [
-        kind
-        for kind in dict.fromkeys(arm["essence"]["reliance"]["kind"] for arm in arms)
-        if kind != "share"
-    ]:
-        text += (
-            f" Reliance on teachers was {'also ' * bool(shares)}set by "
-            f"{listed((RULE_NAMES.get(kind, kind) for kind in kinds), 'or')}."
-        )
-    teachers = {
-        name: teacher
-        for arm in reversed(arms)
-        for name, teacher in arm["essence"]["teachers"].items()
-    }
-    for name, teacher in sorted(teachers.items()):
-        what = {
-            "pretrained": f"an agent trained alone for {teacher.get('games', 0):,} games",
-            "prior": f"a {teacher.get('model')} model fitted to demonstrations",
-            "recorded": "a set of recorded games",
-            "person": "a person",
-        }.get(teacher["kind"], f"a {teacher['kind']} player")
-        if teacher.get("world"):
-            what += f" ({_pairs(teacher['world'])})"
-        noise = f", with {100 * teacher['noise']:g}% random actions" * bool(teacher["noise"])
-        text += f" The teacher “{name}” was {what}{noise}."
-    return text
-
-
-def _varied(arms: list[Table]) -> list[str]:
-    """The settings, other than reliance, that have more than one value in the study."""
-    values: dict[str, set[str]] = {}
-    for arm in arms:
-        for key, value in flatten(arm["essence"] | {"reliance": {}, "code": {}}).items():
-            values.setdefault(key, set()).add(str(value))
-    return [key for key, seen in values.items() if len(seen) > 1]
-
-
-def methods(manifest: Table) -> str:
-    arms, how = manifest["arms"], manifest["statistics"]
-    first, test = arms[0]["essence"], arms[0]["essence"]["test"]
-    varied = _varied(arms)
-    seeds = listed(map(str, sorted({len(arm["runs"]) for arm in arms})), "or")
-    return (
-        f"Agents were trained with socialrl {manifest['versions']['socialrl']} "
-        f"for {first['games']:,} games "
-        f"in the {first['world']['kind']} world ({_pairs(first['world'])}), "
-        f"with {seeds} seeds per condition. "
-        f"{_learner(first['learner'])}{_teachers(arms)} "
-        f"Every {test['every']:,} games the learner played "
-        f"{test['games']:,} test games alone and without learning"
-        + (f" ({_pairs(test['world'])})" if test["world"] else "")
-        + (f", with {100 * test['explore']:g}% random actions" if test["explore"] else "")
-        + f", and {test['final_games']:,} more at the end; the score was {arms[0]['score']}. "
-        + (
-            "These values are those of the first condition; "
-            f"the study also varied {listed(varied)}. "
-            if varied
-            else ""
-        )
-        + "Conditions were compared on each seed's mean final score "
-        f"with two-sided {TEST_NAMES[how['test']]}, "
-        f"with {how['adjust'].capitalize()} correction over all pairs of conditions"
-        + (" within each combination of swept values." if arms[0]["cell"] else ".")
-    )
-
-
-def latex(cell: Cell) -> str:
-    def escaped(text: str) -> str:
-        return "".join(LATEX.get(char, char) for char in text)
-
-    def maths(value: float) -> str:
-        return "--" if math.isnan(value) else f"${number(value).replace(',', '{,}')}$"
-
-    rows = [
-        rf"{escaped(str(name))} & {row['n']:.0f} & {maths(row['mean'])} & "
-        rf"{maths(row['sd'])} & [{maths(row['low'])}, {maths(row['high'])}] \\"
-        for name, row in cell.summary.iterrows()
-    ]
-    caption = escaped(
-        f"Final {cell.score_name}, over seeds{f' ({cell.title})' * bool(cell.title)}."
-    )
-    return LATEX_TABLE.replace("ROWS", "\n".join(rows), 1).replace("CAPTION", caption, 1)

@@ -112,5 +112,14 @@ def overlay(table: Table, *changes: Table) -> Table:
                         f"teachers.{name}: no such teacher. {suggest(name, known)} "
                         "To add one, give its kind."
                     )
+        table = lay_over(table, change)
+    return table
+
+
+def lay_over(table: Table, *changes: Table) -> Table:
+    """`merge`, except that phases replace the `games` of the layers beneath them."""
+    for change in changes:
         table = merge(table, change)
+        if change.get("phases") and "games" not in change:
+            table.pop("games", None)
     return table

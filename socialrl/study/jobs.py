@@ -2,59 +2,202 @@
 
 import errno
 import traceback
+from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 from filelock import FileLock
 
+from socialrl.compiled.state import Unsaveable
+from socialrl.errors import BadInput
+from socialrl.plugins.reads import Reads, changed_since, noting_reads
 from socialrl.settings import Table
-from socialrl.storage import write
-from socialrl.study.folder import FAILURE, LOCK, state
-from socialrl.training.run import Failed, Run
-from socialrl.training.settings import RunSettings, parse
+from socialrl.storage import digest, load_notes, save_arrays, write
+from socialrl.study.folder import FAILURE, LOCK, state, transfer_file
+from socialrl.study.graph import Node
+from socialrl.study.migration import FIRST_RELEASE
+from socialrl.study.plan import Study
+from socialrl.study.work import expected_seconds
+from socialrl.teachers.yoked import TRAINING_GAMES
+from socialrl.training.assembly import Assembly, Placement, Upstream
+from socialrl.training.checks import Mistake, shared_generators_restored
+from socialrl.training.evaluation import Evaluation
+from socialrl.training.parsing import parse
+from socialrl.training.run import CHECKPOINT, RESULT, Failed, Run, games_as_arrays
+from socialrl.training.trial import where_in_users_code
 
 DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
+NUMERIC_PACKAGES = ("compiled", "worlds", "envs", "learners", "teachers", "reliance", "training")
+NUMERIC_LIBRARIES = ("numpy", "numba", "torch", "scikit-learn", "gymnasium")
+
+
+@cache
+def own_code() -> str:
+    """A digest of all in socialrl and its libraries that could change a run's numbers."""
+    package = Path(__file__).parent.parent
+    files = [file for name in NUMERIC_PACKAGES for file in sorted((package / name).rglob("*.py"))]
+    versions = " ".join(map(version, NUMERIC_LIBRARIES))
+    return digest(versions.encode() + b"".join(file.read_bytes() for file in files))
+
+
+def made_by(file: Path) -> str:
+    return load_notes(file).get("code", FIRST_RELEASE)
 
 
 class Job(NamedTuple):
-    folder: Path
-    path: Path
+    place: Placement
     table: Table
-    seed: int
     aim: float | None
-    needs: list[Path]
-    """The folders of its pretrained teachers."""
+    transfers: dict[str, Table]
+    """By their ids. Conditions that share a run may each give it some."""
+    keeps_games: bool
+    """Whether another run is yoked to this one."""
+    has_users_code: bool
+    kind: str
+    """The same for runs that differ only in their seed."""
+    seconds: float
+    """A rough guess at its work."""
+    code: str
+    accepted: frozenset[str] = frozenset()
+    """Other code whose results may stand."""
 
-    @classmethod
-    def of(cls, run: RunSettings, folder: Path) -> "Job":
-        folder = folder.resolve()
-        needs = [folder / expert.path for expert in run.experts.values()]
-        return cls(folder, folder / run.path, run.dump(), run.seed, run.aim, needs)
+    @property
+    def path(self) -> Path:
+        return self.place.directory
 
     @property
     def games(self) -> int:
         return self.table["games"]
 
+    @property
+    def needs(self) -> list[Path]:
+        return [self.place.folder / upstream.path for upstream in self.place.upstream.values()]
+
+    def stands(self, file: Path) -> bool:
+        return file.exists() and made_by(file) in (self.code, *self.accepted)
+
+    @property
+    def is_trained(self) -> bool:
+        has_games = not self.keeps_games or (self.path / TRAINING_GAMES).exists()
+        return has_games and self.stands(self.path / RESULT)
+
+    @property
+    def missing_transfers(self) -> list[str]:
+        return [id for id in self.transfers if not self.stands(transfer_file(self.path, id))]
+
+    @property
+    def is_done(self) -> bool:
+        return self.is_trained and not self.missing_transfers
+
+    def assemble(self) -> Assembly:
+        settings = parse(self.table | {"transfer": self.transfers}, self.place.folder)
+        return Assembly(replace(settings, aim=self.aim), self.place)
+
+
+def upstream_of(node: Node, paths: Mapping[str, str]) -> dict[str, Upstream]:
+    return {
+        name: Upstream(
+            path=paths[behind.id],
+            games=behind.settings.games,
+            learner=None if behind.settings.is_expert else behind.settings.learner.dump(),
+        )
+        for name, behind in node.upstream.items()
+    }
+
+
+def jobs_of(study: Study, folder: Path, paths: Mapping[str, str] | None = None) -> list[Job]:
+    """Every run of the study, each after its teachers."""
+    nodes = study.graph.nodes
+    paths = paths or {id: node.path for id, node in nodes.items()}
+    twins = {twin.id for node in nodes.values() for twin in node.twins}
+    transfers: dict[str, dict[str, Table]] = {id: {} for id in nodes}
+    for arm, runs in study.graph.runs.items():
+        own = {transfer.id: transfer.dump() for transfer in arm.settings.transfers.values()}
+        for node in runs.values():
+            transfers[node.id] |= own
+    distinct = {node.settings for node in nodes.values()}
+    seconds = {settings: expected_seconds(settings) for settings in distinct}
+    libraries = {
+        name for each in distinct for phase in each.phases for name in phase.world.libraries()
+    }
+    code, folder = " ".join([own_code(), *sorted(libraries)]), folder.resolve()
+    return [
+        Job(
+            place=Placement(
+                folder, paths[id], node.seed, node.generation, upstream_of(node, paths), node.yokes
+            ),
+            table=node.settings.table,
+            aim=node.settings.aim,
+            transfers=transfers[id],
+            keeps_games=id in twins,
+            has_users_code=bool(node.settings.code or transfers[id]),
+            kind=node.settings.training_id + node.settings.testing_id,
+            seconds=seconds[node.settings],
+            code=code,
+        )
+        for id, node in nodes.items()
+    ]
+
+
+def _can_resume(job: Job) -> bool:
+    notes = load_notes(job.path / CHECKPOINT)
+    is_alike = (notes.get("code"), notes.get("keeps_games")) == (job.code, job.keeps_games)
+    return is_alike and not changed_since(notes["reads"])
+
+
+def _train(job: Job, assembly: Assembly, reads: Reads) -> None:
+    for name, teacher in job.place.upstream.items():
+        if state(job.place.folder / teacher.path) != "finished":
+            raise Failed(f"its teacher {name!r}, in {teacher.path}, did not finish training")
+    if not _can_resume(job):
+        (job.path / CHECKPOINT).unlink(missing_ok=True)
+    Run(assembly, job.keeps_games, job.code, reads).finish()
+
+
+def _test_transfers(job: Job, assembly: Assembly, reads: Reads) -> None:
+    for id in job.missing_transfers:
+        assembly.load(job.games)
+        transfer = assembly.settings.transfers[id]
+        games = games_as_arrays(Evaluation(assembly).transfer(transfer), transfer.spaces.score)
+        notes = {"outcomes": transfer.spaces.outcomes, "code": job.code, "reads": reads}
+        save_arrays(transfer_file(job.path, id), games, **notes)
+
+
+def _finish(job: Job, reads: Reads) -> None:
+    if not job.code.startswith(own_code()):
+        raise Failed("socialrl's code changed after the study was started")
+    assembly = job.assemble()
+    try:
+        if not job.is_trained:
+            _train(job, assembly, reads)
+        _test_transfers(job, assembly, reads)
+    except Unsaveable:  # The checkpoint holds a part that a new run does not have.
+        (job.path / CHECKPOINT).unlink()
+        _finish(job, reads)
+    except Mistake as mistake:
+        raise Failed(mistake.explain(assembly.evidence, assembly.spaces)) from None
+
 
 def perform(job: Job) -> None:
     """Finish the run. A failure of its own is written down, so that other runs go on."""
     job.path.mkdir(parents=True, exist_ok=True)
-    with FileLock(job.path / LOCK):
-        if state(job.path) == "finished":
+    with FileLock(job.path / LOCK), shared_generators_restored():
+        if job.is_done:
             return
         try:
-            for teacher in job.needs:
-                if state(teacher) != "finished":
-                    raise Failed(
-                        f"its teacher, in teachers/{teacher.name}, did not finish training"
-                    )
-            settings = replace(parse(job.table, job.folder), seed=job.seed, aim=job.aim)
-            Run(settings, job.folder).finish()
-        except Failed as error:
+            with noting_reads() if job.has_users_code else nullcontext(Reads()) as reads:
+                _finish(job, reads)
+        except (Failed, BadInput) as error:
             write(job.path / FAILURE, f"{error}\n")
         except Exception as error:
             if isinstance(error, OSError) and error.errno in DISK_TROUBLE:
                 raise  # No fault of this run.
             summary = f"{type(error).__name__}: {error}".splitlines()[0]
-            write(job.path / FAILURE, f"{summary}\n\n{traceback.format_exc()}")
+            place = where_in_users_code(error)
+            if isinstance(error, IndexError) and job.has_users_code and not place:
+                place = " (in your compiled code; NUMBA_DISABLE_JIT=1 shows the line)"
+            write(job.path / FAILURE, f"{summary}{place}\n\n{traceback.format_exc()}")

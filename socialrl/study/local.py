@@ -3,7 +3,6 @@
 import os
 import signal
 import threading
-from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -13,6 +12,7 @@ from loky import BrokenProcessPool, ProcessPoolExecutor
 from socialrl.errors import Unfinished
 from socialrl.study.jobs import Job, perform
 from socialrl.study.progress import Progress
+from socialrl.study.schedule import Schedule
 
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
@@ -32,33 +32,30 @@ def _serve(lifeline: Connection) -> None:
     threading.Thread(target=wait_for_parent, daemon=True).start()
 
 
-def run_here(jobs: list[Job], progress: Progress) -> None:
+def run_here(schedule: Schedule, progress: Progress) -> None:
     """One after another in this process, where a debugger or a person can reach them."""
-    for job in jobs:
+    while job := schedule.take():
         progress.begin(job)
         perform(job)
         progress.end(job)
+        schedule.end(job)
 
 
-def run_in_workers(jobs: list[Job], workers: int, progress: Progress) -> None:
+def run_in_workers(schedule: Schedule, workers: int, progress: Progress) -> None:
     """Start each job once a worker is free and its teachers are trained."""
     theirs, ours = Pipe(duplex=False)
-    pool = ProcessPoolExecutor(
-        min(workers, len(jobs)), initializer=_serve, initargs=(theirs,), env=ONE_THREAD
-    )
-    waiting, unfinished = deque(jobs), {job.path for job in jobs}
+    pool = ProcessPoolExecutor(workers, initializer=_serve, initargs=(theirs,), env=ONE_THREAD)
     running: dict[Future[None], Job] = {}
     try:
-        while waiting or running:
-            job = next((job for job in waiting if unfinished.isdisjoint(job.needs)), None)
-            if job is not None and len(running) < workers:
-                waiting.remove(job)
+        while True:
+            while len(running) < workers and (job := schedule.take()):
                 progress.begin(job)
                 running[pool.submit(perform, job)] = job
-                continue
+            if not running:
+                break
             for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
                 future.result()
-                unfinished.remove(running[future].path)
+                schedule.end(running[future])
                 progress.end(running.pop(future))
     except BrokenProcessPool:
         raise Unfinished(

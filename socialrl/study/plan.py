@@ -1,143 +1,113 @@
-"""A study as the runs that it asks for: conditions x sweep cells x seeds."""
+"""A study as the runs that it asks for: conditions x sweep cells x generations x seeds."""
 
 import json
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from itertools import product, starmap
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
+from typing import Any
 
 from socialrl.errors import BadInput
 from socialrl.labels import is_formula
-from socialrl.settings import Seed, Settings, Table, flatten, merge
-from socialrl.study import file
-from socialrl.training.assembly import try_users_parts
-from socialrl.training.settings import Outline, RunSettings, parse
+from socialrl.settings import Table, flatten, merge
+from socialrl.stats.tidy import MAX_GROUPS
+from socialrl.study import file, migration
+from socialrl.study.generations import first_generation, parents
+from socialrl.study.graph import Arm, Graph
+from socialrl.study.outline import MAX_RUNS, Condition, StudyFile
+from socialrl.training.parsing import parse
+from socialrl.training.settings import RunSettings
+from socialrl.training.trial import try_users_parts
 
-MAX_RUNS = 50_000
 # Swept keys become columns, and the tables already have columns of these names.
-RENAMED = {"games": "training_games", "reliance": "reliance_rule", "test": "testing"}
-Seeds = Annotated[int, Field(ge=1, le=MAX_RUNS)] | Annotated[tuple[Seed, ...], Field(min_length=1)]
+RENAMED = {
+    "games": "training_games",
+    "reliance": "reliance_rule",
+    "test": "testing",
+    "transfer": "transfer_tests",
+}
+TOO_MANY = (
+    f"sweep, conditions, generations and seeds make {{:,}} runs, and the limit is {MAX_RUNS:,}."
+)
 
 
-class Statistics(Settings):
-    """The tests behind comparisons.csv and the report."""
-
-    test: Literal["welch", "student", "pooled", "paired"] = "welch"
-    """The t-test. `paired` matches conditions by seed, and by seed and game."""
-    adjust: Literal["bonferroni", "holm"] = "bonferroni"
-    """The correction, over all pairs of conditions within one level and one sweep cell."""
-
-
-class Slurm(Settings):
-    """Used by `--on slurm`. These never change a result."""
-
-    partition: str | None = None
-    """The partition. Left out: the cluster's default."""
-    minutes: int = Field(60, ge=2)
-    """Each task's time limit. A task that reaches it is requeued and resumes."""
-    memory_gb: float = Field(2, gt=0)
-    """Each task's memory."""
-    games_per_task: int = Field(1_000_000, ge=1)
-    """Runs are packed into one task until they add up to this many games."""
-    options: dict[str, str | int] = {}
-    """Further `sbatch` options, such as `{ account = "lab" }`."""
-    cluster: Literal["slurm", "local"] = "slurm"
-    """`local` rehearses the submission on this machine, with submitit's local executor."""
-
-
-class Condition(Outline):
-    seeds: Seeds = 5
-    """A count (seeds 0, 1, ...), or a list such as `[11, 12, 13]`."""
-
-
-class StudyFile(Condition):
-    description: str = ""
-    """One line, for `socialrl list` and the report."""
-    conditions: dict[str, Table] = {}
-    """Named tables, each of which overrides any part of the study."""
-    sweep: Table = {}
-    """Dotted keys with lists of values. Every condition is crossed with every combination."""
-    variants: dict[str, Table] = {}
-    """Named tables of overrides, crossed with every condition like one more swept key."""
-    statistics: Statistics = Statistics()
-    slurm: Slurm = Slurm()
-
-
-@dataclass(frozen=True)
-class Arm:
-    """One condition in one sweep cell."""
-
-    condition: str
-    cell: dict[str, str]
-    settings: RunSettings
-    seeds: list[int]
-
-    @cached_property
-    def runs(self) -> list[RunSettings]:
-        return [replace(self.settings, seed=seed) for seed in self.seeds]
-
-
-@dataclass(frozen=True)
+@dataclass
 class Study:
     name: str
     source: StudyFile
-    arms: list[Arm]
+    arms: list[Arm] = field(default_factory=list)
+    tables: dict[str, list[Table]] = field(default_factory=dict)
+    """Each condition's table in each sweep cell, with every default filled in."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """Each teacher's file as it was named, and the name of its copy in the results folder."""
+    originals: dict[str, Path] = field(default_factory=dict)
+    """Files to copy into the results folder: where to, and where from."""
 
     @cached_property
-    def runs(self) -> list[RunSettings]:
-        return list({run.id: run for arm in self.arms for run in arm.runs}.values())
+    def graph(self) -> Graph:
+        return Graph(self.arms)
 
-    @cached_property
-    def experts(self) -> list[RunSettings]:
-        return list(
-            {run.id: run for arm in self.arms for run in arm.settings.experts.values()}.values()
+    def add(self, condition: str, cell: dict[str, str], table: Table, base: Path) -> None:
+        checked = Condition.parse(table, "")
+        seeds = list(range(checked.seeds) if isinstance(checked.seeds, int) else checked.seeds)
+        if len(set(seeds)) < len(seeds):
+            raise BadInput(f"seeds: {seeds} has a seed twice, which would count one run as two.")
+        named = _with_files(run_table(table), self.source.files)
+        later = parse(named, base)
+        if checked.generations is None and (names := list(parents(later))):
+            raise BadInput(
+                f"teachers.{names[0]}: a parent teaches only where `generations` is set. "
+                "Set that, or list the other teachers in reliance.teachers."
+            )
+        _check_labels_of(later)
+        try_users_parts(later, base)
+        first = first_generation(named, later, base)
+        for generation in range(1, (checked.generations or 1) + 1):
+            self.arms.append(
+                Arm(condition, cell, generation, later if generation > 1 else first, seeds)
+            )
+
+        filled_in = {"seeds": seeds} | checked.model_dump(
+            include={"generations"}, exclude_none=True
         )
-
-    def resolved(self) -> Table:
-        """A study file with nothing left to defaults: shared settings, then the differences."""
-        tables: dict[str, list[Table]] = {}
-        for arm in self.arms:
-            tables.setdefault(arm.condition, []).append({"seeds": arm.seeds} | arm.settings.dump())
-        # What differs between cells stays as written: a variant may leave it alone.
-        written = self.source.model_dump(include=set(Condition.model_fields), exclude_unset=True)
-        conditions = {
-            name: merge(written, self.source.conditions.get(name, {}), _common(cells))
-            for name, cells in tables.items()
-        }
-        shared = _common(list(conditions.values()))
-        table = {"description": self.source.description} | shared
-        table["conditions"] = {name: _without(own, shared) for name, own in conditions.items()}
-        table["statistics"] = self.source.statistics.dump()
-        table["slurm"] = self.source.slurm.dump()
-        crossed = {"sweep": flatten(self.source.sweep), "variants": self.source.variants}
-        return table | {key: value for key, value in crossed.items() if value}
-
-    def originals(self) -> dict[str, Path]:
-        return {copy: path for arm in self.arms for copy, path in arm.settings.inputs.items()}
+        filled_in |= later.outline.dump()
+        if later.outline.phases:
+            del filled_in["games"]
+        if not later.transfers:
+            del filled_in["transfer"]
+        if "phases" not in table:
+            del filled_in["phases"]
+        self.tables.setdefault(condition, []).append(filled_in)
+        for run in (later, *later.experts.values()):
+            self.originals |= run.inputs
+        for name, teacher in table.get("teachers", {}).items():
+            for key, typed in teacher.items():
+                if str(copy := filled_in["teachers"][name].get(key)) in later.inputs:
+                    self.copies[typed] = copy
 
 
-def _common(tables: list[Table]) -> Table:
-    shared = {}
-    for key, value in tables[0].items():
-        values = [table[key] for table in tables if key in table]
-        if len(values) == len(tables) and all(other == value for other in values):
-            shared[key] = value
-        elif len(values) == len(tables) and all(isinstance(other, dict) for other in values):
-            shared |= {key: inner} if (inner := _common(values)) else {}
-    return shared
+def run_table(table: Table) -> Table:
+    """A condition's table, without the keys that say how many runs it has."""
+    return {key: value for key, value in table.items() if key not in ("seeds", "generations")}
 
 
-def _without(table: Table, shared: Table) -> Table:
-    return {
-        key: _without(value, shared[key]) if key in shared else value
-        for key, value in table.items()
-        if key not in shared or shared[key] != value
+def _with_files(table: Table, files: Mapping[str, str]) -> Table:
+    moved = {
+        name: {key: files[typed] for key, typed in teacher.items() if str(typed) in files}
+        for name, teacher in table.get("teachers", {}).items()
+        if isinstance(teacher, dict)
     }
+    return merge(table, {"teachers": moved}) if files and moved else table
+
+
+def _check_labels_of(settings: RunSettings) -> None:
+    for name in settings.transfers:
+        _check_label(name, "transfer")
+    for phase in settings.phases:
+        if phase.name is not None:
+            _check_label(phase.name, "phases")
 
 
 def _check_label(label: str, where: str) -> str:
@@ -176,43 +146,65 @@ def _axes(source: StudyFile) -> dict[str, dict[str, Table]]:
     return axes
 
 
-def _arm(condition: str, cell: dict[str, str], table: Table, base: Path) -> Arm:
-    seeds = Condition.parse(table, "").seeds
-    listed = list(range(seeds) if isinstance(seeds, int) else seeds)
-    if len(set(listed)) < len(listed):
-        raise BadInput(f"seeds: {listed} has a seed twice, which would count one run as two.")
-    settings = parse({key: value for key, value in table.items() if key != "seeds"}, base)
-    try_users_parts(settings, base)
-    return Arm(condition, cell, settings, listed)
+def _require_few_enough(source: StudyFile, conditions: dict[str, Table], cells: int) -> None:
+    """A quick count, before any condition is looked into."""
+    if len(conditions) > MAX_GROUPS:
+        raise BadInput(
+            f"conditions: there are {len(conditions):,}, and the limit is {MAX_GROUPS}, because "
+            "every pair is compared. Put a factor into [sweep] or [variants]."
+        )
+    runs = 0
+    for own in conditions.values():
+        seeds = own.get("seeds", source.seeds)
+        count = len(seeds) if isinstance(seeds, list | tuple) else seeds
+        runs += cells * (count if isinstance(count, int) else 1)
+    if runs > MAX_RUNS:
+        raise BadInput(TOO_MANY.format(runs))
 
 
-def _plan(name: str, table: Table, base: Path) -> Study:
+def _require_effect(swept: list[str], table: Table) -> None:
+    """Refuse a sweep over a setting that every phase sets for itself."""
+    phases = table.get("phases")
+    if isinstance(phases, list) and phases and all(isinstance(phase, dict) for phase in phases):
+        for key in swept:
+            if all(key in flatten(phase) for phase in phases):
+                raise BadInput(
+                    f"sweep.{key}: every phase sets this itself. Sweep phases.NAME.{key} instead."
+                )
+
+
+def _plan(name: str, table: Table, base: Path, upgrade: Callable[[Table], Table]) -> Study:
     source = StudyFile.parse(table, "")
     shared = {key: value for key, value in table.items() if key in Condition.model_fields}
     conditions, axes = source.conditions or {"default": {}}, _axes(source)
-    counts = [own.get("seeds", source.seeds) for own in conditions.values()]
-    per_cell = sum(
-        len(n) if isinstance(n, list | tuple) else n if isinstance(n, int) else 1 for n in counts
-    )
-    if (runs := per_cell * math.prod(map(len, axes.values()))) > MAX_RUNS:
-        raise BadInput(
-            f"sweep, conditions and seeds make {runs:,} runs, and the limit is {MAX_RUNS:,}."
-        )
-    arms = []
+    _require_few_enough(source, conditions, math.prod(map(len, axes.values())))
+    study, runs = Study(name, source), 0
     for labels in product(*axes.values()):
         cell = dict(zip(axes, labels, strict=True))
+        changes = [axes[column][label] for column, label in cell.items()]
         for condition, own in conditions.items():
             _check_label(condition, "conditions")
             try:
-                changes = (axes[column][label] for column, label in cell.items())
-                arms.append(_arm(condition, cell, file.overlay(shared, own, *changes), base))
+                whole = file.overlay(shared, own, *changes)
+                _require_effect(list(flatten(source.sweep)), whole)
+                study.add(condition, cell, upgrade(whole), base)
             except BadInput as error:
-                place = [f"condition {condition!r}"] * bool(source.conditions)
+                place = [f"condition {condition!r}"] if source.conditions else []
                 place += [f"{column} = {label}" for column, label in cell.items()]
-                raise BadInput(
-                    f"{error} (In {', '.join(place)}.)" if place else str(error)
-                ) from None
-    return Study(name, source, arms)
+                where = f" (In {', '.join(place)}.)" if place else ""
+                raise BadInput(f"{error}{where}") from None
+            runs += study.arms[-1].generation * len(study.arms[-1].seeds)
+            if runs > MAX_RUNS:
+                raise BadInput(TOO_MANY.format(runs).replace("make", "make at least"))
+    study.graph  # noqa: B018  (Building it checks that the teachers fit their pupils.)
+    return study
+
+
+def _upgraded(folder: Path, files: Mapping[str, str], table: Table) -> Table:
+    """A condition of a format-1 folder's study.toml, with the settings added since."""
+    filled_in = parse(_with_files(run_table(table), files), folder)
+    learners = {name: expert.learner.kind for name, expert in filled_in.experts.items()}
+    return merge(migration.added_settings(filled_in.table, learners), table)
 
 
 def plan(study: str | Path | Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> Study:
@@ -228,6 +220,9 @@ def plan(study: str | Path | Mapping[str, Any], changes: Mapping[str, Any] | Non
                 raise BadInput(
                     f"{key} is swept, so setting it would do nothing. Set sweep.{key} to a list."
                 )
-        return _plan(path.stem, table, path.parent)
+        if isinstance(study, Mapping) or not migration.is_format_1_study(path):
+            return _plan(path.stem, table, path.parent, lambda table: table)
+        table = merge({"files": migration.copied_files(path.parent, table)}, table)
+        return _plan(path.stem, table, path.parent, partial(_upgraded, path.parent, table["files"]))
     except BadInput as error:
         raise BadInput(f"{path if isinstance(study, Mapping) else study}: {error}") from None

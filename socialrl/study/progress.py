@@ -15,11 +15,19 @@ from socialrl.study.jobs import Job
 LINE_SECONDS = 15
 
 
+def _console(quiet: bool) -> Console:
+    return Console(
+        stderr=True, quiet=quiet, markup=False, highlight=False, emoji=False, soft_wrap=True
+    )
+
+
+def say(text: str, quiet: bool) -> None:
+    _console(quiet).print(text)
+
+
 class Progress:
     def __init__(self, jobs: list[Job], quiet: bool) -> None:
-        self.console = Console(
-            stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True
-        )
+        self.console = _console(quiet)
         self.jobs, self.total = len(jobs), sum(job.games for job in jobs)
         self.ended = self.ended_games = self.played = 0
         self.running: list[Job] = []

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,13 @@ import pandas as pd
 from socialrl.errors import BadInput
 from socialrl.learners import DqnSettings
 from socialrl.storage import Arrays
-from socialrl.study.folder import entries, read_manifest, state
+from socialrl.study import published
+from socialrl.study.folder import lost_runs, whole_state
+from socialrl.study.manifest import Manifest
 from socialrl.study.stored import StoredRun, finished_entries, pick
+from socialrl.study.tables import write_tables
+
+LABELS = ("condition", "a", "b", "run", "failure", "note", "outcome", "setup", "phase", "transfer")
 
 
 class Results:
@@ -22,20 +28,26 @@ class Results:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self.manifest = folder, read_manifest(folder)
-        self.swept: list[str] = list(self.manifest["arms"][0]["cell"])
-        self.conditions: list[str] = list(
-            dict.fromkeys(arm["condition"] for arm in self.manifest["arms"])
-        )
+        self.folder, self.manifest = folder, Manifest.read(folder)
+        self.swept, self.conditions = self.manifest.swept, self.manifest.conditions
 
     def __repr__(self) -> str:
         return f"<Results in {self.folder}: {len(self.conditions)} conditions>"
 
+    @cached_property
+    def _tables(self) -> Path:
+        """Tables that lag behind the runs are not read: current ones are made on the side."""
+        if published.tables_are_current(self.folder, self.manifest) or lost_runs(self.folder):
+            return self.folder
+        self._scratch = TemporaryDirectory(prefix="socialrl-")
+        write_tables(self.folder, to=Path(self._scratch.name))
+        return Path(self._scratch.name)
+
     def _read(self, name: str) -> pd.DataFrame:
-        path = self.folder / f"{name}.csv"
+        path = self._tables / f"{name}.csv"
         if not path.is_file():
             raise BadInput(f"{path} is missing. `socialrl report {self.folder}` writes it.")
-        text = ["condition", "a", "b", "run", "failure", "note", "outcome", "setup", *self.swept]
+        text = [*LABELS, *self.swept]
         return pd.read_csv(
             path,
             dtype=dict.fromkeys(text, str),
@@ -68,16 +80,28 @@ class Results:
         """Seed-level tests of the score with help, and of Wang and Taylor's measures."""
         return self._read("measures")
 
+    @cached_property
+    def transfer(self) -> pd.DataFrame:
+        """A row for each run and transfer test."""
+        if not any(arm.transfers for arm in self.manifest.arms):
+            return pd.DataFrame(columns=[*self.manifest.label_columns, "transfer", "score"])
+        return self._read("transfer")
+
     @property
     def complete(self) -> bool:
-        return all(
-            state(self.folder / "runs" / entry.id) == "finished" for entry in entries(self.manifest)
-        )
+        states = (whole_state(self.folder, entry) for entry in self.manifest.entries)
+        return all(state == "finished" for state in states)
 
     def stored(
-        self, condition: str | None, seed: int | None, cell: Mapping[str, Any] | None
+        self,
+        condition: str | None = None,
+        seed: int | None = None,
+        cell: Mapping[str, Any] | None = None,
+        generation: int | None = None,
+        transfer: str | None = None,
     ) -> StoredRun:
-        return StoredRun(self.folder, pick(finished_entries(self.folder, cell), condition, seed))
+        entry = pick(finished_entries(self.folder, cell, generation), condition, seed)
+        return StoredRun(self.folder, entry, transfer)
 
     def network(
         self,
@@ -85,14 +109,15 @@ class Results:
         seed: int | None = None,
         cell: Mapping[str, Any] | None = None,
         trained: int | None = None,
+        generation: int | None = None,
     ) -> Any:
         """A run's network as a torch module, at the end or after `trained` games."""
-        run = self.stored(condition, seed, cell)
+        run = self.stored(condition, seed, cell, generation)
         if not isinstance(run.settings.learner, DqnSettings):
             raise BadInput(f"{run.name!r} learns a table, not a network.")
         learner = run.settings.learner.model_copy(update={"engine": "torch", "device": "cpu"})
-        policy = learner.policy(run.parts.spaces, self.folder)
-        policy.from_arrays(run.load(trained).to_arrays())
+        policy = learner.policy(run.spaces, self.folder)
+        policy.from_arrays(run.alone(trained).learner.policy.to_arrays())
         return policy.module
 
     def turns(
@@ -102,10 +127,12 @@ class Results:
         cell: Mapping[str, Any] | None = None,
         trained: int | None = None,
         games: Iterable[int] | int = 100,
+        generation: int | None = None,
+        transfer: str | None = None,
     ) -> pd.DataFrame:
-        """A row for each turn of final test games: what the learner saw, valued, did and held."""
-        run = self.stored(condition, seed, cell)
-        spaces, policy = run.parts.spaces, run.load(trained)
+        """A row for each turn of test games: what the learner saw, valued, did and held."""
+        run = self.stored(condition, seed, cell, generation, transfer)
+        spaces, policy = run.spaces, run.alone(trained).learner.policy
         labels, numbers, memory = [], [], Arrays()
         for number in range(games) if isinstance(games, int) else games:
             replayed = run.replay(number, trained)

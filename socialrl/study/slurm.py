@@ -1,4 +1,4 @@
-"""Running jobs on a Slurm cluster through submitit: teachers, then runs, then the report."""
+"""Running jobs on a Slurm cluster through submitit: an array for each wave, then the report."""
 
 import json
 import shutil
@@ -13,15 +13,21 @@ from socialrl.storage import write
 from socialrl.study.folder import state
 from socialrl.study.jobs import Job, perform
 from socialrl.study.local import ONE_THREAD
-from socialrl.study.plan import Slurm
+from socialrl.study.outline import Slurm
 from socialrl.study.progress import Progress
+from socialrl.study.schedule import Schedule
 
 SUBMITTED = Path("slurm", "submitted.json")
 MAX_ARRAY = 1000  # Slurm's default MaxArraySize is 1,001.
+TASK_SECONDS = 20
+MOST_STALLS = 5  # Requeues in a row between which nothing was saved.
 
 
 class Task:
     """One element of a job array. submitit requeues it when it is pre-empted or out of time."""
+
+    def __init__(self) -> None:
+        self.saved: list[list[float]] = []
 
     def __call__(self, jobs: list[Job]) -> None:
         for job in jobs:
@@ -30,20 +36,28 @@ class Task:
     def checkpoint(self, jobs: list[Job]) -> Any:
         from submitit.helpers import DelayedSubmission
 
+        files = [file for job in jobs for file in sorted(job.path.glob("[crt]*.safetensors"))]
+        self.saved = [*self.saved, [file.stat().st_mtime for file in files]][-MOST_STALLS:]
+        if self.saved.count(self.saved[-1]) == MOST_STALLS:
+            return None  # Some step needs more than the time limit, and would never end.
         return DelayedSubmission(self, jobs)
 
 
 def pack(jobs: list[Job], games_per_task: int) -> list[list[Job]]:
-    """Group runs into tasks of at least so many games, so that short ones share a queue slot."""
-    least = max(games_per_task, -(-sum(job.games for job in jobs) // (MAX_ARRAY - 1)))
+    """Group short runs into tasks, so that starting a task is a small part of its work."""
+    # Tasks are on average half full of work or wholly full of games, so an array can hold them.
+    third = MAX_ARRAY // 3 - 1
+    seconds = max(TASK_SECONDS, sum(job.seconds for job in jobs) / third)
+    games = max(games_per_task, sum(job.games for job in jobs) / third)
     tasks: list[list[Job]] = []
-    room = 0
+    seconds_left = games_left = 0.0
     for job in jobs:
-        if room <= 0:
+        if job.seconds > seconds_left or games_left <= 0:
             tasks.append([])
-            room = least
+            seconds_left, games_left = seconds, games
         tasks[-1].append(job)
-        room -= job.games
+        seconds_left -= job.seconds
+        games_left -= job.games
     return tasks
 
 
@@ -77,7 +91,11 @@ def _executor(folder: Path, settings: Slurm, after: list[str]) -> Any:
     import submitit
 
     executor = submitit.AutoExecutor(folder / "slurm", settings.cluster, slurm_max_num_timeout=1000)
-    options = settings.options | ({"dependency": f"afterany:{after[-1]}"} if after else {})
+    # Some clusters never requeue unless they are asked to.
+    options: dict[str, Any] = {"requeue": True, **settings.options}
+    if after:
+        options["dependency"] = f"afterany:{':'.join(after)}"
+    options = {name: value for name, value in options.items() if value is not False}
     executor.update_parameters(
         name="socialrl",
         timeout_min=settings.minutes,
@@ -92,44 +110,53 @@ def _executor(folder: Path, settings: Slurm, after: list[str]) -> Any:
 
 
 def run_on_slurm(
-    jobs: list[Job],
+    schedule: Schedule,
     folder: Path,
     settings: Slurm,
     progress: Progress,
-    publish: Callable[[Path], Any],
+    publish: Callable[[Path], Any] | None,
 ) -> None:
     """Submit everything at once, so that it finishes even if this process does not."""
     from submitit.core.utils import FailedJobError
 
     folder, ids = folder.resolve(), list[str]()
-    teachers = [job for job in jobs if job.aim is not None]
-    runs = [job for job in jobs if job.aim is None]
-    stages = [
-        (Task(), pack(teachers, 1)),
-        (Task(), pack(runs, settings.games_per_task)),
-        (publish, [folder]),
-    ]
-    for job in jobs:
+    for job in schedule.jobs:
         progress.begin(job)
 
     def wait_while(busy: Callable[[], Any], seconds: float) -> None:
         while busy():
             time.sleep(seconds)
-            for job in [
-                job for job in progress.running if state(job.path) in ("finished", "failed")
-            ]:
-                progress.end(job)
+            for job in list(progress.running):
+                if state(job.path) in ("finished", "failed"):
+                    progress.end(job)
 
-    for function, arguments in (stage for stage in stages if stage[1]):
+    def submit(function: Any, arguments: list[Any], after: list[str]) -> list[str]:
+        """The id of the array, in a list that is empty if there is nothing to wait for."""
+        if not arguments:
+            return []
         try:
-            submitted = _executor(folder, settings, ids).map_array(function, arguments)
+            submitted = _executor(folder, settings, after).map_array(function, arguments)
         except FailedJobError as error:
             raise BadInput(f"Slurm refused the job; check the [slurm] settings. {error}") from None
-        if settings.cluster == "slurm":
-            ids.append(submitted[0].job_id.partition("_")[0])
-            write(folder / SUBMITTED, json.dumps(ids))
-        else:  # submitit's local executor knows no dependencies.
-            wait_while(lambda: not all(task.done() for task in submitted), 0.2)  # noqa: B023
+        if settings.cluster == "local":  # submitit's local executor knows no dependencies.
+            wait_while(lambda: not all(task.done() for task in submitted), 0.2)
+            return []
+        ids.append(submitted[0].job_id.partition("_")[0])
+        write(folder / SUBMITTED, json.dumps(ids))
+        return ids[-1:]
+
+    after: list[str] = []
+    while wave := list(iter(schedule.take, None)):
+        # The next wave waits only for those of this one that teach.
+        teachers = [job for job in wave if schedule.teaches(job)]
+        others = [job for job in wave if not schedule.teaches(job)]
+        teaching = submit(Task(), pack(teachers, settings.games_per_task), after)
+        submit(Task(), pack(others, settings.games_per_task), after)
+        after = teaching
+        for job in wave:
+            schedule.end(job)
+    if publish is not None:
+        submit(publish, [folder], list(ids))
     try:
         wait_while(lambda: queued(folder), 5)
     except KeyboardInterrupt:

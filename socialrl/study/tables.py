@@ -3,9 +3,10 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,13 @@ from socialrl.errors import BadInput
 from socialrl.settings import Table
 from socialrl.stats.tests import COLUMNS, compare_samples
 from socialrl.storage import Arrays, load_arrays, replacing, write
-from socialrl.study.folder import FAILURE, Entry, entries, read_manifest, state, tabled_runs
+from socialrl.study import published
+from socialrl.study.folder import failure, lost_runs, state, transfer_file
+from socialrl.study.manifest import Entry, Manifest
 from socialrl.training.run import RESULT
 
 MEASURES = ("helped_score", "jumpstart", "total_reward", "final_reward", "converged_reliance")
+LAST_COLUMNS = ("random_score", "largest_q", "possible_return", "teacher_lead:")
 
 
 def _line(fields: Iterable[Any]) -> str:
@@ -37,101 +41,175 @@ def _final_rows(entry: Entry, arrays: Arrays, notes: Table) -> str:
     )
 
 
-def _with_jumpstart(rows: list[Table], members: list[Entry]) -> None:
+def _curve(entry: Entry, arrays: Arrays, notes: Table) -> pd.DataFrame:
+    columns = {key: arrays[f"curves.{key}"] for key in notes["curves"]}
+    if not entry.arm.settings.get("phases"):
+        return pd.DataFrame(entry.labels | columns)
+    ends = list(accumulate(phase["games"] for phase in entry.arm.phases))
+    names = [entry.arm.phases[at]["name"] for at in np.searchsorted(ends, columns["games"])]
+    return pd.DataFrame(entry.labels | {"phase": names} | columns)
+
+
+def _transfer_rows(folder: Path, entry: Entry) -> list[Table]:
+    rows = []
+    for name, transfer in entry.arm.transfers.items():
+        if (file := transfer_file(folder / entry.path, transfer.id)).exists():
+            games, notes = load_arrays(file)
+            endings = {
+                outcome: np.mean(games["outcome"] == number)
+                for number, outcome in enumerate(notes["outcomes"], 1)
+            }
+            rows.append(entry.labels | {"transfer": name, "score": games["score"].mean()} | endings)
+    return rows
+
+
+class RunRow(NamedTuple):
+    entry: Entry
+    values: Table
+    """Its row of runs.csv."""
+    games: np.ndarray | None = None
+    """The scores of its final test, if it has finished."""
+    transfers: Sequence[Table] = ()
+
+    def measure(self, name: str) -> float | None:
+        in_transfers = {f"transfer:{row['transfer']}": row["score"] for row in self.transfers}
+        return self.values.get(name, in_transfers.get(name))
+
+
+def _add_jumpstart(runs: list[RunRow]) -> None:
     """Early reward, less the mean of the cell's first condition that has no teacher."""
-    alone = [entry.arm["condition"] for entry in members if not entry.arm["essence"]["teachers"]]
-    finished = [row for row in rows if "early_reward" in row]
+    taught = {run.entry.arm.condition for run in runs if run.entry.arm.sources}
+    alone = [run.entry.arm.condition for run in runs if run.entry.arm.condition not in taught]
+    finished = [run.values for run in runs if run.games is not None]
     baseline = [row["early_reward"] for row in finished if row["condition"] in alone[:1]]
     for row in finished if baseline else ():
         row["jumpstart"] = row["early_reward"] - float(np.mean(baseline))
 
 
-def _refuse_loss(folder: Path) -> None:
-    """Tables may be all that is left of a run, if its folder was deleted or not copied."""
-    for run in tabled_runs(folder):
-        if state(folder / "runs" / run) in ("waiting", "started"):
+def _by_generation(runs: list[RunRow]) -> Iterator[tuple[int, list[RunRow]]]:
+    """The runs to compare at each generation. A shorter chain takes part with its last."""
+    last = {run.entry.arm.condition: run.entry.arm.generation for run in runs}
+    for generation in range(1, max(last.values()) + 1):
+        at = {condition: min(generation, own) for condition, own in last.items()}
+        yield (
+            generation,
+            [run for run in runs if run.entry.arm.generation == at[run.entry.arm.condition]],
+        )
+
+
+class Tables:
+    """Gathers the rows of every table but final.csv, which is too long to hold."""
+
+    def __init__(self, folder: Path, manifest: Manifest, final: TextIO) -> None:
+        self.folder, self.manifest, self.final = folder, manifest, final
+        self.rows: dict[str, list[Table]] = defaultdict(list)
+        self.curves: list[pd.DataFrame] = []
+        final.write(_line([*manifest.label_columns, "game", "score", "outcome", "setup"]) + "\n")
+
+    def read(self, entry: Entry) -> RunRow:
+        path = self.folder / entry.path
+        status = state(path)
+        why = failure(path) if status == "failed" else None
+        values = entry.labels | {"run": entry.run.id, "status": status, "failure": why}
+        if status != "finished":
+            return RunRow(entry, values)
+        arrays, notes = load_arrays(path / RESULT)
+        self.final.write(_final_rows(entry, arrays, notes))
+        self.curves.append(_curve(entry, arrays, notes))
+        transfers = _transfer_rows(self.folder, entry)
+        return RunRow(entry, values | notes["measures"], arrays["score"], transfers)
+
+    def add_cell(self, entries: list[Entry]) -> None:
+        runs = [self.read(entry) for entry in entries]
+        _add_jumpstart(runs)
+        self.rows["runs"] += [run.values for run in runs]
+        self.rows["transfer"] += [row for run in runs for row in run.transfers]
+        for generation, compared in _by_generation(runs):
+            # Steps balanced are not tested against turns survived.
+            for name in dict.fromkeys(run.entry.arm.score_name for run in compared):
+                alike = [run for run in compared if run.entry.arm.score_name == name]
+                self.compare(alike, entries[0].arm.cell | {"generation": generation})
+
+    def compare(self, runs: list[RunRow], labels: Table) -> None:
+        how = self.manifest.statistics.dump()
+        levels = {"seed": _by_seed(runs, "score"), "game": _by_game(runs, how["test"] == "paired")}
+        for level, samples in levels.items():
+            self.rows["comparisons"] += [
+                labels | row for row in compare_samples(samples, level, **how)
+            ]
+        takers = {measure: runs for measure in MEASURES}
+        for name in dict.fromkeys(name for run in runs for name in run.entry.arm.transfers):
+            takers[f"transfer:{name}"] = [run for run in runs if name in run.entry.arm.transfers]
+        for measure, own in takers.items():
+            tested = compare_samples(_by_seed(own, measure), "seed", **how)
+            self.rows["measures"] += [labels | {"measure": measure} | row for row in tested]
+
+    def frames(self) -> dict[str, pd.DataFrame]:
+        """runs.csv comes last."""
+        labels, arms = self.manifest.label_columns, self.manifest.arms
+        families = labels[1:-1]
+        phase = ["phase"] if any(arm.settings.get("phases") for arm in arms) else []
+        first = [*labels, *phase, "games", "score", "training_score", "reliance"]
+        frames = {
+            "curves": _leading(pd.concat(self.curves) if self.curves else pd.DataFrame(), first),
+            "comparisons": pd.DataFrame(self.rows["comparisons"], columns=[*families, *COLUMNS]),
+            "measures": pd.DataFrame(
+                self.rows["measures"], columns=[*families, "measure", *COLUMNS]
+            ),
+        }
+        if any(arm.transfers for arm in arms):
+            transfer = pd.DataFrame(self.rows["transfer"])
+            frames["transfer"] = _leading(transfer, [*labels, "transfer", "score"])
+        runs = pd.DataFrame(self.rows["runs"])
+        usual = [column for column in runs if not column.startswith(LAST_COLUMNS)]
+        return frames | {"runs": _leading(runs, [*usual, "score", *MEASURES])}
+
+
+def _leading(table: pd.DataFrame, first: list[str]) -> pd.DataFrame:
+    return table.reindex(columns=list(dict.fromkeys([*first, *table])))
+
+
+def write_tables(folder: Path, to: Path | None = None) -> None:
+    """Into the results folder, unless `to` names another."""
+    manifest = Manifest.read(folder)
+    if to is None:
+        if lost := lost_runs(folder):
             raise BadInput(
-                f"{folder / 'runs' / run} has lost its result, so the tables are left as they are. "
-                f"To redo it: socialrl run {folder / 'study.toml'}"
+                f"{folder / 'runs' / lost[0]} has lost its result, so the tables are left as they "
+                f"are. To redo it: socialrl run {folder / 'study.toml'}"
             )
-
-
-def write_tables(folder: Path) -> None:
-    _refuse_loss(folder)
-    manifest = read_manifest(folder)
+        if not published.tables_are_current(folder, manifest):
+            published.withdraw(folder)
+    to = to or folder
     cells: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
-    for entry in entries(manifest):
-        cells[tuple(entry.arm["cell"].values())].append(entry)
-    swept = list(manifest["arms"][0]["cell"])
-    labels = ["condition", *swept, "seed"]
-    runs, curves, comparisons, measures = [], [], [], []
-
+    for entry in manifest.entries:
+        cells[tuple(entry.arm.cell.values())].append(entry)
     with (
-        replacing(folder / "final.csv") as draft,
+        replacing(to / "final.csv") as draft,
         draft.open("w", encoding="utf-8", newline="") as final,
     ):
-        final.write(_line([*labels, "game", "score", "outcome", "setup"]) + "\n")
-        for members in cells.values():
-            rows: list[Table] = []
-            games: dict[str, dict[int, np.ndarray]] = {
-                entry.arm["condition"]: {} for entry in members
-            }
-            for entry in members:
-                path = folder / "runs" / entry.id
-                rows.append(
-                    entry.labels | {"run": entry.id, "status": state(path), "failure": None}
-                )
-                if rows[-1]["status"] == "failed":
-                    rows[-1]["failure"] = (path / FAILURE).read_text("utf-8").partition("\n")[0]
-                if rows[-1]["status"] != "finished":
-                    continue
-                arrays, notes = load_arrays(path / RESULT)
-                rows[-1] |= notes["measures"]
-                final.write(_final_rows(entry, arrays, notes))
-                curves.append(
-                    pd.DataFrame(
-                        entry.labels | {key: arrays[f"curves.{key}"] for key in notes["curves"]}
-                    )
-                )
-                games[entry.arm["condition"]][entry.seed] = arrays["score"]
-            _with_jumpstart(rows, members)
-            runs += rows
-            cell, how = members[0].arm["cell"], manifest["statistics"]
-            levels = {
-                "seed": _by_seed(rows, "score"),
-                "game": _by_game(games, how["test"] == "paired"),
-            }
-            for level, samples in levels.items():
-                comparisons += [cell | row for row in compare_samples(samples, level, **how)]
-            for measure in MEASURES:
-                tested = compare_samples(_by_seed(rows, measure), "seed", **how)
-                measures += [cell | {"measure": measure} | row for row in tested]
-
-    table = pd.DataFrame(runs)
-    blank_curves = pd.DataFrame(columns=[*labels, "games", "score", "training_score", "reliance"])
-    for name, frame in {
-        "runs": table.reindex(columns=list(dict.fromkeys([*table, "score", *MEASURES]))),
-        "curves": pd.concat(curves) if curves else blank_curves,
-        "comparisons": pd.DataFrame(comparisons, columns=[*swept, *COLUMNS]),
-        "measures": pd.DataFrame(measures, columns=[*swept, "measure", *COLUMNS]),
-    }.items():
-        write(folder / f"{name}.csv", frame.to_csv(index=False, lineterminator="\n"))
+        tables = Tables(folder, manifest, final)
+        for entries in cells.values():
+            tables.add_cell(entries)
+    for name, frame in tables.frames().items():
+        write(to / f"{name}.csv", frame.to_csv(index=False, lineterminator="\n"))
 
 
-def _by_seed(rows: list[Table], measure: str) -> dict[str, pd.Series]:
-    values: dict[str, dict[int, float]] = {row["condition"]: {} for row in rows}
-    for row in rows:
-        if row.get(measure) is not None:
-            values[row["condition"]][row["seed"]] = row[measure]
+def _by_seed(runs: list[RunRow], measure: str) -> dict[str, pd.Series]:
+    values: dict[str, dict[int, float]] = {run.entry.arm.condition: {} for run in runs}
+    for run in runs:
+        if (value := run.measure(measure)) is not None:
+            values[run.entry.arm.condition][run.entry.run.seed] = value
     return {name: pd.Series(by_seed, dtype=float) for name, by_seed in values.items()}
 
 
-def _by_game(games: dict[str, dict[int, np.ndarray]], paired: bool) -> dict[str, pd.Series]:
+def _by_game(runs: list[RunRow], paired: bool) -> dict[str, pd.Series]:
     """Conditions that share a seed play the same final games, so those can be paired."""
-    samples = {}
-    for name, runs in games.items():
-        series = {seed: pd.Series(scores, dtype=float) for seed, scores in runs.items()}
-        samples[name] = (
-            pd.concat(series, ignore_index=not paired) if runs else pd.Series(dtype=float)
-        )
-    return samples
+    games: dict[str, dict[int, pd.Series]] = {run.entry.arm.condition: {} for run in runs}
+    for run in runs:
+        if run.games is not None:
+            games[run.entry.arm.condition][run.entry.run.seed] = pd.Series(run.games, dtype=float)
+    return {
+        name: pd.concat(by_seed, ignore_index=not paired) if by_seed else pd.Series(dtype=float)
+        for name, by_seed in games.items()
+    }

@@ -2,12 +2,17 @@
 
 from socialrl.teachers.base import Member, Stage, Teacher, TeacherSettings
 from socialrl.teachers.demonstrations import Demonstrations
-from socialrl.teachers.experts import PretrainedSettings, RandomSettings, ScriptedSettings
 from socialrl.teachers.priors import PriorSettings
 from socialrl.teachers.recorded import RecordedSettings
+from socialrl.teachers.scripted import RandomSettings, ScriptedSettings
+from socialrl.teachers.trained import ConditionSettings, ParentSettings, PretrainedSettings
+from socialrl.teachers.yoked import YokedSettings
 
 TEACHERS: dict[str, type[TeacherSettings] | str] = {
     "pretrained": PretrainedSettings,
+    "condition": ConditionSettings,
+    "yoked": YokedSettings,
+    "parent": ParentSettings,
     "scripted": ScriptedSettings,
     "random": RandomSettings,
     "prior": PriorSettings,

@@ -3,28 +3,36 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from socialrl.compiled import Dice, part
 from socialrl.learners import LearnerSettings
+from socialrl.learners.base import Policy
+from socialrl.learners.experience import Now
 from socialrl.settings import Probability, Settings
 from socialrl.teachers.demonstrations import Demonstrations
 from socialrl.worlds import Spaces, WorldSettings
 
 
-class Teacher:
+class Advises(Protocol):
+    """What a teacher must write for itself."""
+
+    def advise(self, seen: np.ndarray, dice: Dice) -> tuple[int, float]:
+        """An action, and how sure of it the teacher is, from 0 to 1."""
+        raise NotImplementedError
+
+
+class Teacher(Advises, Protocol):
+    """Subclass this, or write a NamedTuple `part_like(Teacher)`."""
+
     def begin(self, seed: int, dice: Dice) -> int:
         """Get ready for a game; return the seed of the game this teacher would play alone."""
         return seed
 
     def watch(self, seen: np.ndarray) -> None:
         """See every turn, whoever acts. Only a teacher with memory needs to."""
-
-    def advise(self, seen: np.ndarray, dice: Dice) -> tuple[int, float]:
-        """An action, and how sure of it the teacher is, from 0 to 1."""
-        raise NotImplementedError
 
 
 @dataclass(frozen=True)
@@ -35,15 +43,21 @@ class Stage:
     world: Any
     spaces: Spaces
     learner: LearnerSettings
+    first_game: int
     games: int
+    """With `first_game`: the stretch of training that a rule's schedules run over."""
+    now: Now
+    """Where training stands."""
     key: int
     folder: Path
     """The results folder."""
     run_id: str
-    trained_policy: Callable[["TeacherSettings"], Any]
-    """The policy of a `pretrained` teacher."""
-    demonstrate: Callable[[str, int, int], Demonstrations]
-    """(teacher's name, games, turns): record until either count is reached."""
+    upstream_folder: Callable[["TeacherSettings"], Path]
+    """The folder of the run that a teacher comes from."""
+    trained_policy: Callable[["TeacherSettings"], Policy]
+    """That run's trained learner."""
+    demonstrate: Callable[[str, int, int, float], Demonstrations]
+    """(teacher's name, games, turns, chance of a random action): record up to either count."""
 
 
 class TeacherSettings(Settings):
@@ -53,6 +67,14 @@ class TeacherSettings(Settings):
 
     plays_tests: ClassVar[bool] = True
     """Whether it can be asked to play test games."""
+    advises_anywhere: ClassVar[bool] = True
+    """False for one that can only repeat whole games."""
+    file_fields: ClassVar[tuple[str, ...]] = ("file",)
+    """The settings, if it has them, that name a file. The results folder keeps a copy."""
+
+    def files(self) -> dict[str, str]:
+        named = {key: getattr(self, key, None) for key in self.file_fields}
+        return {key: str(file) for key, file in named.items() if file is not None}
 
     def check(self, world: WorldSettings, folder: Path) -> None:
         """Raise BadInput, naming a key of this table, if the teacher does not suit the world."""
@@ -61,8 +83,11 @@ class TeacherSettings(Settings):
         """Other teachers that this one is made from."""
         return []
 
-    def build(self, stage: Stage) -> Any:
+    def build(self, stage: Stage) -> Advises:
         raise NotImplementedError
+
+    def describe(self) -> str:
+        return f"a {self.kind} player{self.in_brackets('noise')}"
 
 
 @part

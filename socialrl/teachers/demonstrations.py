@@ -98,7 +98,11 @@ class Demonstrations:
     def require_fit(self, world: WorldSettings, what: str) -> None:
         """Refuse games whose observations or actions mean something else in this world."""
         spaces, here = world.spaces(), world.dump()
-        facts = [(key, self.world.get(key), here.get(key)) for key in world.shapes_observations]
+        then = dict(self.world)
+        for table in (then, here):
+            if "id" in table:  # `minigrid:Name-v0` and `Name-v0` are one environment.
+                table["id"] = str(table["id"]).rpartition(":")[2]
+        facts = [(key, then.get(key), here.get(key)) for key in world.shapes_observations]
         facts += [("actions", self.action_names, list(spaces.actions))]
         facts += [("features", self.features, spaces.names)]
         for key, recorded, wanted in chain(facts, self._categories(world)):

@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 from filelock import FileLock
 from pydantic import Field, model_validator
 
 from socialrl.errors import Damaged
-from socialrl.settings import Settings
+from socialrl.settings import Probability, Settings
 from socialrl.storage import digest, load_arrays, save_arrays
-from socialrl.teachers.base import Stage, TeacherSettings
+from socialrl.teachers.base import Advises, Stage, TeacherSettings
 from socialrl.teachers.classifiers import NetworkPrior, TreePrior
 from socialrl.teachers.demonstrations import Demonstrations, Examples
 from socialrl.teachers.gaussian import GaussianPrior
@@ -46,7 +46,7 @@ class Classifier(Settings):
     leaf: int = Field(2, ge=1)
     """Tree: the fewest examples in a leaf."""
 
-    def fit(self, examples: Examples, stage: Stage) -> Any:
+    def fit(self, examples: Examples, stage: Stage) -> Advises:
         actions = len(stage.spaces.actions)
         if self.model == "network":
             return _kept_network(
@@ -59,6 +59,16 @@ class Classifier(Settings):
         ranges = np.array([(f.high - f.low) or 1 for f in stage.spaces.features])
         scale = 1 / (np.sqrt(2) * self.bandwidth * ranges)
         return GaussianPrior.fit(sample, actions, scale.astype(np.float32))
+
+    def describe(self) -> str:
+        if self.model == "network":
+            return f"a network (two layers of {self.hidden} units, {self.updates:,} updates)"
+        if self.model == "tree":
+            return f"a decision tree (at least {self.leaf} examples in a leaf)"
+        return (
+            f"a Gaussian-kernel model (bandwidth {self.bandwidth:g}, "
+            f"up to {self.max_examples:,} examples)"
+        )
 
 
 class PriorSettings(Classifier, TeacherSettings):
@@ -73,6 +83,8 @@ class PriorSettings(Classifier, TeacherSettings):
     """Games that the demonstrator plays."""
     turns: int | None = Field(None, ge=1, le=MAX_TURNS)
     """Record exactly this many actions, however many games that takes."""
+    explore: Probability = 0
+    """The demonstrator's chance of a random action. In the platformer it defaults to 0.1."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -91,10 +103,18 @@ class PriorSettings(Classifier, TeacherSettings):
         if self.demonstrator is None:
             return Demonstrations.load(stage.folder / str(self.file))
         games = self.turns or self.games  # Every game has at least one turn.
-        return stage.demonstrate(self.demonstrator, games, self.turns or MAX_TURNS)
+        return stage.demonstrate(self.demonstrator, games, self.turns or MAX_TURNS, self.explore)
 
     def examples(self, stage: Stage) -> Examples:
         return Examples(*(column[: self.turns] for column in self.demonstrations(stage).examples()))
 
-    def build(self, stage: Stage) -> Any:
+    def build(self, stage: Stage) -> Advises:
         return self.fit(self.examples(stage), stage)
+
+    def describe(self) -> str:
+        if self.demonstrator is None:
+            first = f"the first {self.turns:,} actions of " if self.turns else ""
+            return f"{super().describe()} fitted to {first}recorded games ({self.file})"
+        amount = f"{self.turns:,} actions" if self.turns else f"{self.games:,} games"
+        random = f" with {100 * self.explore:g}% random actions" if self.explore else ""
+        return f"{super().describe()} fitted to {amount} of “{self.demonstrator}”{random}"

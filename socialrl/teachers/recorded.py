@@ -4,17 +4,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from socialrl.compiled import Dice, Record, part_like
 from socialrl.errors import BadInput
 from socialrl.settings import flatten
 from socialrl.teachers.base import Stage, Teacher, TeacherSettings
 from socialrl.teachers.demonstrations import NO_SEED, Demonstrations, Game
-from socialrl.worlds import World, WorldSettings
+from socialrl.worlds.base import Playable, WorldSettings
 
 
-class Needle(Record):
-    at: int
+class Cursor(Record):
+    next_turn: int
+    end: int
 
 
 @part_like(Teacher)
@@ -24,19 +26,28 @@ class Recording(NamedTuple):
     seeds: np.ndarray
     starts: np.ndarray
     actions: np.ndarray
-    needle: Needle
+    cursor: Cursor
 
-    def begin(self, seed: int, dice: Dice) -> int:
-        game = dice.below(len(self.seeds))
-        self.needle.at = self.starts[game]
+    @classmethod
+    def of(cls, seeds: ArrayLike, lengths: ArrayLike, actions: np.ndarray) -> "Recording":
+        starts = np.append(0, np.cumsum(lengths, dtype=np.int64))
+        return cls(np.array(seeds, np.int64), starts, actions.astype(np.uint16), Cursor())
+
+    def select(self, game: int) -> int:
+        self.cursor.next_turn, self.cursor.end = self.starts[game], self.starts[game + 1]
         return self.seeds[game]
 
+    def begin(self, seed: int, dice: Dice) -> int:
+        return self.select(dice.below(len(self.seeds)))
+
     def advise(self, seen: np.ndarray, dice: Dice) -> tuple[int, float]:
-        self.needle.at += 1
-        return self.actions[self.needle.at - 1], 1.0
+        if self.cursor.next_turn == self.cursor.end:
+            raise ValueError("a recorded game goes another way in this world")
+        self.cursor.next_turn += 1
+        return np.int64(self.actions[self.cursor.next_turn - 1]), 1.0  # type: ignore[return-value]
 
 
-def _replays(game: Game, world: World) -> bool:
+def _replays(game: Game, world: Playable) -> bool:
     seen, outcomes = np.zeros_like(game.seen), []
     world.reset(game.seed)
     world.observe(seen[0])
@@ -57,6 +68,7 @@ class RecordedSettings(TeacherSettings):
     """The demonstrations, relative to the study file."""
 
     plays_tests = False
+    advises_anywhere = False
 
     def check(self, world: WorldSettings, folder: Path) -> None:
         if self.noise:
@@ -68,11 +80,12 @@ class RecordedSettings(TeacherSettings):
         live = world.build()
         for number, game in enumerate(recorded.games, 1):
             if game.seed == NO_SEED or not _replays(game, live):
-                then, now = flatten(recorded.world), flatten(world.dump())
+                then = flatten(world.parse(recorded.world, "the recording's world").dump())
+                now = flatten(world.dump())
                 changes = [
-                    f"{key} was {then.get(key)!r} and is {now[key]!r}"
-                    for key in now
-                    if then.get(key) != now[key] and not key.startswith("rewards.")
+                    f"{key} was {then.get(key)!r} and is {now.get(key)!r}"
+                    for key in then | now
+                    if then.get(key) != now.get(key) and not key.startswith("rewards.")
                 ]
                 reason = "; ".join(changes) or "it is not a whole game with a known seed"
                 raise BadInput(
@@ -82,6 +95,9 @@ class RecordedSettings(TeacherSettings):
 
     def build(self, stage: Stage) -> Recording:
         recorded = Demonstrations.load(stage.folder / self.file)
-        starts = np.cumsum([0, *(len(game.actions) for game in recorded.games)], dtype=np.int64)
-        seeds = np.array([game.seed for game in recorded.games], np.int64)
-        return Recording(seeds, starts, recorded.examples().actions, Needle())
+        seeds = [game.seed for game in recorded.games]
+        lengths = [len(game.actions) for game in recorded.games]
+        return Recording.of(seeds, lengths, recorded.examples().actions)
+
+    def describe(self) -> str:
+        return f"a set of recorded games ({self.file})"

@@ -1,24 +1,31 @@
 """Building a run's parts from its settings, and putting saved weights back into them."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from socialrl import plugins
 from socialrl.compiled import Dice
 from socialrl.compiled.dice import key_for
-from socialrl.compiled.state import export_state, import_state
-from socialrl.errors import BadInput
-from socialrl.learners import GameLog
+from socialrl.compiled.parts import prepare_users_part
+from socialrl.compiled.state import Unsaveable, export_state, import_state
+from socialrl.errors import Damaged
+from socialrl.learners import LEARNERS, GameLog, LearnerSettings
+from socialrl.learners.base import Policy
+from socialrl.learners.experience import Now
 from socialrl.reliance.share import fixed_share
+from socialrl.settings import Settings, Table
 from socialrl.storage import load_arrays
 from socialrl.teachers import Demonstrations, Member, Stage, TeacherSettings
 from socialrl.teachers.base import panel_of
-from socialrl.training.loop import Cast, Session, last_game, play
-from socialrl.training.settings import RunSettings
-from socialrl.worlds import WorldSettings
-
-CURVE_COLUMNS = ("condition", "seed", "games", "score", "training_score", "reliance")
+from socialrl.training.checks import CheckedRule, CheckedTeacher, CheckedWorld, Evidence
+from socialrl.training.loop import GameRange, Parts, last_game, play
+from socialrl.training.settings import Phase, RunSettings, Transfer
+from socialrl.worlds import Spaces, WorldSettings
 
 
 class Purpose(IntEnum):
@@ -27,128 +34,242 @@ class Purpose(IntEnum):
     WEIGHTS, TRAINING, TEST, FINAL, DEMONSTRATIONS, FITTING = range(6)
 
 
-def snapshot_games(settings: RunSettings) -> list[int]:
-    points = range(1, settings.snapshots + 1)
-    return sorted({-(-settings.games * point // settings.snapshots) for point in points})
+class Upstream(Settings):
+    """The run that a teacher comes from."""
+
+    path: str
+    games: int
+    learner: Table | None = None
+    """Left out for a pretrained teacher, whose own settings give it."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Which run of its settings this is, and where it lies."""
+
+    folder: Path
+    """The results folder."""
+    path: str
+    """The run's own folder, within that."""
+    seed: int = 0
+    generation: int = 1
+    upstream: Mapping[str, Upstream] = field(default_factory=dict)
+    yokes: int = 0
+    """How many yokes lie between this learner and one that is not yoked."""
+
+    @property
+    def directory(self) -> Path:
+        return self.folder / self.path
 
 
 def snapshot_file(run: Path, what: str, games: int) -> Path:
     return run / f"{what}-{games}.safetensors"
 
 
-class Assembly:
-    """One run's world, learner, teachers and rule. Teachers are built when first needed."""
+def is_foreign(settings: Any) -> bool:
+    """Whether a part is a user's `module:Name`."""
+    return ":" in settings.kind
 
-    def __init__(self, settings: RunSettings, folder: Path) -> None:
-        self.settings, self.folder = settings, folder
-        self.spaces = settings.world.spaces()
-        self.world = settings.world.build()
-        key = self.key(Purpose.WEIGHTS)
-        self.learner = settings.learner.build(self.spaces, folder, key, settings.games)
-        self.stage = Stage(
-            settings.world,
-            self.world,
-            self.spaces,
-            settings.learner,
-            settings.games,
-            self.key(Purpose.FITTING),
-            folder,
-            settings.id,
-            self._trained_policy,
-            cache(self._demonstrate),
-        )
-        self.rule = settings.reliance.build(self.stage, len(settings.cast))
+
+class Assembly:
+    """One run's learner, worlds, teachers and rules. Each is built when first needed."""
+
+    def __init__(self, settings: RunSettings, place: Placement) -> None:
+        self.settings, self.place, self.spaces = settings, place, settings.spaces
+        self.now, self.evidence = Now(), Evidence()
+        self._worlds: list[tuple[WorldSettings, Any]] = []
+        self._rules: list[tuple[Any, Any]] = []
+        self._teachers: dict[str, tuple[Any, Stage]] = {}
+        self._demonstrations = cache(self._demonstrate)
 
     def key(self, purpose: Purpose, *more: int) -> int:
-        return key_for(self.settings.seed, self.settings.is_expert, purpose, *more)
-
-    def tests(self, key: int, games: range, player: int, trained: int) -> Session:
-        explore = self.settings.test.explore
-        return Session(
-            key=key,
-            first=games.start,
-            last=games.stop,
-            player=player,
-            trained=trained,
-            explore=explore,
-        )
+        """Generations train on games of their own, and all take the same tests."""
+        is_test = purpose in (Purpose.TEST, Purpose.FINAL)
+        later = () if is_test or self.place.generation == 1 else (0, self.place.generation)
+        return key_for(self.place.seed, self.settings.is_expert, purpose, *more, *later)
 
     @cached_property
-    def first_members(self) -> list[Member]:
-        return [self._member(name) for name in self.settings.cast]
+    def learner(self) -> Any:
+        # A yoked pupil starts from other weights than its twin, even if that is yoked in turn.
+        yokes = [self.place.yokes] if self.place.yokes else []
+        key = self.key(Purpose.WEIGHTS, *yokes)
+        return self.settings.learner.build(self.spaces, self.place.folder, key, self.settings.games)
 
-    @cached_property
-    def members(self) -> list[Member]:
-        return self.settings.reliance.refit(self.rule, self.first_members, self.stage)
+    def build_world(self, settings: WorldSettings, spaces: Spaces | None = None) -> Any:
+        world = settings.build_for(spaces or self.spaces)
+        prepare_users_part(world)
+        return world
 
-    def refit(self) -> None:
-        vars(self).pop("members", None)
+    def world(self, phase: Phase) -> Any:
+        """The training world. Phases with the same settings share one."""
+        for settings, world in self._worlds:
+            if settings == phase.world:
+                return world
+        self._worlds.append((phase.world, self.build_world(phase.world)))
+        return self._worlds[-1][1]
 
-    def cast(self, test: bool = False) -> Cast:
-        world = self.settings.test_world if test else self.settings.world
-        return self._cast(world, self.members, self.rule, None if test else self.world)
-
-    def cast_of(self, world: WorldSettings, members: list[Member]) -> Cast:
-        """The learner and these teachers, with no rule: the session names the player."""
-        return self._cast(world, members, fixed_share(), None)
-
-    def _cast(self, world: WorldSettings, members: list[Member], rule: Any, built: Any) -> Cast:
-        log = GameLog.new(world.spaces(), len(members))
-        panel = panel_of(members, self.spaces)
-        return Cast(
-            world.build() if built is None else built, self.learner, panel, rule, log, Dice.new()
+    def stage(self, phase: Phase) -> Stage:
+        return Stage(
+            world_settings=phase.world,
+            world=self.world(phase),
+            spaces=self.spaces,
+            learner=phase.learner,
+            first_game=phase.rule_games.start,
+            games=len(phase.rule_games),
+            now=self.now,
+            key=self.key(Purpose.FITTING),
+            folder=self.place.folder,
+            run_id=self.place.directory.name,
+            upstream_folder=self._upstream_folder,
+            trained_policy=self._trained_policy,
+            demonstrate=self._demonstrations,
         )
+
+    def fresh_stage(self, phase: Phase, world: WorldSettings) -> Stage:
+        """A stage with a new world, for games that must leave no trace on training."""
+        return replace(self.stage(phase), world_settings=world, world=self.build_world(world))
+
+    def transfer_stage(self, transfer: Transfer) -> Stage:
+        return replace(
+            self.stage(self.settings.phases[-1]),
+            world_settings=transfer.world,
+            world=self.build_world(transfer.world, transfer.spaces),
+            spaces=transfer.spaces,
+            trained_policy=partial(self._trained_policy, spaces=transfer.spaces),
+        )
+
+    def rule(self, phase: Phase) -> Any:
+        """A rule goes on with what it has learned for as long as the phases leave it alone."""
+        recipe = phase.reliance.dump() | {"teachers": phase.sources, "span": phase.rule_games}
+        for known, rule in self._rules:
+            if known == recipe:
+                return rule
+        rule = phase.reliance.build(self.stage(phase), len(phase.sources))
+        prepare_users_part(rule)
+        self._rules.append((recipe, rule))
+        return rule
+
+    def teacher(self, name: str, stage: Stage) -> Member:
+        """A teacher lasts through the run. One that looks into the world follows it along."""
+        settings = self.settings.teachers[name]
+        if name not in self._teachers:
+            first = self.stage(next(p for p in self.settings.phases if name in p.sources))
+            self._teachers[name] = settings.build(first), first
+            prepare_users_part(self._teachers[name][0])
+        teacher, before = self._teachers[name]
+        if before.world is not stage.world and _looks_into(teacher, before):
+            moved = settings.build(stage)
+            with suppress(Unsaveable):
+                import_state(moved, name, export_state(teacher, name, [before.world]))
+            self._teachers[name] = moved, stage
+        return Member(name, settings, self._teachers[name][0])
+
+    def members(self, phase: Phase, stage: Stage | None = None) -> list[Member]:
+        """The sources as they are now, after any refit that the rule has asked for."""
+        stage = stage or self.stage(phase)
+        members = [self.teacher(name, stage) for name in phase.sources]
+        return phase.reliance.refit(self.rule(phase), members, stage)
+
+    def training_parts(self, phase: Phase) -> Parts:
+        stage = self.stage(phase)
+        phase.reliance.retune(self.rule(phase), stage)
+        parts = self.helped_parts(phase, stage)
+        learner = phase.learner.retune(self.learner, phase.explore_games)
+        return parts._replace(learner=learner, log=parts.log._replace(now=self.now))
+
+    def helped_parts(self, phase: Phase, stage: Stage) -> Parts:
+        """The learner, with the phase's teachers and rule."""
+        members, rule = self.members(phase, stage), self.rule(phase)
+        if is_foreign(phase.reliance):
+            deals_turns = all(member.settings.advises_anywhere for member in members)
+            rule = CheckedRule(rule, stage.world, len(members), deals_turns, self.evidence)
+        return self.parts(stage, members)._replace(rule=rule)
+
+    def parts(self, stage: Stage, members: list[Member]) -> Parts:
+        """The learner and these teachers, with no rule: whoever asks for games names the player."""
+        world, spaces = stage.world, stage.spaces
+        if is_foreign(stage.world_settings):
+            world = CheckedWorld.around(world, spaces, self.evidence)
+        checked = [
+            member._replace(
+                teacher=CheckedTeacher(member.teacher, len(spaces.actions), self.evidence)
+            )
+            if is_foreign(member.settings)
+            else member
+            for member in members
+        ]
+        own_limit = stage.world_settings.spaces().max_turns
+        log = GameLog.new(replace(spaces, max_turns=own_limit), len(members))
+        return Parts(world, self.learner, panel_of(checked, spaces), fixed_share(), log, Dice.new())
+
+    def changing_parts(self) -> dict[str, Any]:
+        """What a checkpoint holds. Our own worlds and teachers keep nothing between games."""
+        parts = {"learner": self.learner}
+        for number, phase in enumerate(self.settings.phases):
+            named = {f"reliance {number}": self.rule(phase)}
+            if is_foreign(phase.world):
+                named[f"world {number}"] = self.world(phase)
+            known = [id(part) for part in parts.values()]
+            parts |= {name: part for name, part in named.items() if id(part) not in known}
+        for number, name in enumerate(self.settings.sources):
+            if is_foreign(self.settings.teachers[name]):
+                parts[f"teacher {number}"] = self._teachers[name][0]
+        return parts
+
+    def training_worlds(self) -> list[Any]:
+        return [world for _, world in self._worlds]
 
     def load(self, games: int, with_rule: bool = False) -> None:
         """Go back to one of the run's snapshots."""
-        run = self.folder / self.settings.path
+        run, phase = self.place.directory, self.settings.phase_after(games)
         self.learner.policy.from_arrays(load_arrays(snapshot_file(run, "weights", games))[0])
-        if with_rule and self.settings.cast:
-            import_state(
-                self.rule, "reliance", load_arrays(snapshot_file(run, "reliance", games))[0]
-            )
-            self.refit()
+        if with_rule and phase.sources:
+            state, _ = load_arrays(snapshot_file(run, "reliance", games))
+            import_state(self.rule(phase), "reliance", state)
 
     def record(
-        self, members: list[Member], key: int, games: int, turns: float, by: str
+        self, phase: Phase, teacher: str | None, games: GameRange, turns: float, by: str
     ) -> Demonstrations:
-        """Games in the training world by the one teacher given, or else by the learner."""
-        cast, recorded = self.cast_of(self.settings.world, members), []
-        for number in range(games):
-            played = play(cast, self.tests(key, range(number, number + 1), len(members), 0))
-            recorded.append(last_game(cast.log, played.results[0]))
+        """Games in the phase's world by a teacher, or else the learner, up to so many turns."""
+        stage, members, recorded = self.fresh_stage(phase, phase.world), [], []
+        if teacher is not None:
+            settings = self.settings.teachers[teacher]
+            members = [Member(teacher, settings, settings.build(stage))]
+        parts = self.parts(stage, members)
+        games.player = len(members)
+        for number in range(games.first, games.last):
+            games.first, games.last = number, number + 1
+            recorded.append(last_game(parts.log, play(parts, games).results[0]))
             if (turns := turns - len(recorded[-1].actions)) <= 0:
                 break
-        return Demonstrations.of(self.settings.world, by, recorded)
+        demonstrations = Demonstrations.of(phase.world, by, recorded)
+        return replace(demonstrations, features=self.spaces.names)
 
-    def _member(self, name: str) -> Member:
-        teacher = self.settings.teachers[name]
-        return Member(name, teacher, teacher.build(self.stage))
+    def _demonstrate(self, name: str, games: int, turns: int, explore: float) -> Demonstrations:
+        shown = GameRange(key=self.key(Purpose.DEMONSTRATIONS), last=games, explore=explore)
+        return self.record(self.settings.phases[0], name, shown, turns, name)
 
-    def _demonstrate(self, name: str, games: int, turns: int) -> Demonstrations:
-        return self.record(
-            [self._member(name)], self.key(Purpose.DEMONSTRATIONS), games, turns, name
-        )
+    def _upstream(self, teacher: TeacherSettings) -> tuple[str, Upstream]:
+        for name, upstream in self.place.upstream.items():
+            if self.settings.teachers[name] is teacher:
+                return name, upstream
+        raise Damaged("That teacher has not been trained.")
 
-    def _trained_policy(self, teacher: TeacherSettings) -> Any:
-        experts, teachers = self.settings.experts, self.settings.teachers
-        expert = next(experts[name] for name in experts if teachers[name] is teacher)
-        policy = expert.learner.policy(self.spaces, self.folder)
-        weights = snapshot_file(self.folder / expert.path, "weights", expert.games)
+    def _upstream_folder(self, teacher: TeacherSettings) -> Path:
+        return self.place.folder / self._upstream(teacher)[1].path
+
+    def _trained_policy(self, teacher: TeacherSettings, spaces: Spaces | None = None) -> Policy:
+        (name, upstream), folder = self._upstream(teacher), self.place.folder
+        if upstream.learner is None:
+            learner = self.settings.experts[name].learner
+        else:
+            learner = plugins.choose(LearnerSettings, LEARNERS, upstream.learner, folder, "learner")
+        policy = learner.policy(spaces or self.spaces, folder)
+        weights = snapshot_file(folder / upstream.path, "weights", upstream.games)
         policy.from_arrays(load_arrays(weights)[0])
         return policy
 
 
-def try_users_parts(settings: RunSettings, folder: Path) -> None:
-    """Refuse, before any training, a user's world or rule that would spoil the results."""
-    if ":" in settings.world.kind:
-        spaces = settings.world.spaces()
-        if taken := set(spaces.outcomes) & set(CURVE_COLUMNS):
-            raise BadInput(f"world: curves.csv has a column {taken.pop()!r}. Rename that outcome.")
-        if (setup := settings.world.build().reset(0)) not in range(len(spaces.setups) or 1):
-            raise BadInput(
-                f"world: reset returned {setup!r}. It should return 0, or the index of one of "
-                "the `setups` in its Spaces."
-            )
-    if ":" in settings.reliance.kind:
-        export_state(Assembly(settings, folder).rule, "reliance")
+def _looks_into(teacher: Any, stage: Stage) -> bool:
+    held = teacher if isinstance(teacher, tuple) else getattr(teacher, "__dict__", {}).values()
+    return any(member is stage or member is stage.world for member in held)

@@ -9,16 +9,16 @@ import numpy as np
 
 from socialrl.compiled import Dice, Record, entry_point, inline, part
 from socialrl.compiled.dice import nth
-from socialrl.learners import EXPLORING, LEARNER, GameLog, Learner
+from socialrl.learners import EXPLORING, LEARNER, GameLog
 from socialrl.learners.base import best, scheduled
-from socialrl.reliance import TURN_BY_TURN, Rule
+from socialrl.reliance import TURN_BY_TURN
 from socialrl.teachers.demonstrations import Game
-from socialrl.worlds import PLAYING, World
+from socialrl.worlds import PLAYING
 
 RULE_DECIDES = -3  # In place of a player that is imposed on every game.
 
 
-class Session(Record):
+class GameRange(Record):
     """Games `first` to `last - 1` of the sequence that `key` names."""
 
     key: int
@@ -30,27 +30,33 @@ class Session(Record):
     explore: float  # In tests: the chance of a random action.
 
 
-class Result(Record):
+class GameResult(Record):
     seed: int
     setup: int
     turns: int
     reward: float
     outcome: int
+    largest_reward: float
+    largest_q: float  # Both in size, whatever their sign.
 
 
 @part
-class Cast(NamedTuple):
-    world: World
-    learner: Learner
+class Parts(NamedTuple):
+    """All that takes part in a game (an episode): a `World`, `Learner`, `Panel` and `Rule`."""
+
+    world: Any
+    learner: Any
     teachers: Any
-    rule: Rule
+    rule: Any
     log: GameLog
     dice: Dice
 
 
 @inline
-def play_game(cast: Cast, player: int, epsilon: float, result: Result, taught: np.ndarray) -> None:
-    world, learner, teachers, rule, log, dice = cast
+def play_game(
+    parts: Parts, player: int, epsilon: float, result: GameResult, taught: np.ndarray
+) -> None:
+    world, learner, teachers, rule, log, dice = parts
     now = log.now
     result.seed = teachers.begin_all(player, result.seed, dice)
     result.setup = world.reset(result.seed)
@@ -74,6 +80,7 @@ def play_game(cast: Cast, player: int, epsilon: float, result: Result, taught: n
             turn.action = dice.below(log.q.shape[1])
         elif turn.source == LEARNER:
             turn.action = best(log.q[t], dice)
+            result.largest_q = max(result.largest_q, abs(log.q[t, turn.action]))
         else:
             turn.action, turn.sureness = teachers.ask(turn.source, seen, dice)
             taught[turn.source - 1] += 1
@@ -81,6 +88,7 @@ def play_game(cast: Cast, player: int, epsilon: float, result: Result, taught: n
         turn.reward, now.outcome, turn.terminal = world.step(turn.action)
         world.observe(log.seen[t + 1])
         result.reward += turn.reward
+        result.largest_reward = max(result.largest_reward, abs(turn.reward))
         if now.learning:
             learner.learn_turn(log)
             rule.learn_turn(log)
@@ -90,25 +98,29 @@ def play_game(cast: Cast, player: int, epsilon: float, result: Result, taught: n
     raise ValueError("the world's step gave no outcome within its max_turns")
 
 
-def play_games(cast: Cast, session: Session, results: np.ndarray, taught: np.ndarray) -> bool:
-    """Play a session. True means the rule wants a refit, and `session.last` is where it stopped."""
-    log, dice = cast.log, cast.dice
-    log.now.learning = session.learning
-    for k in range(session.last - session.first):
-        number = session.first + k
-        log.now.game = number if session.learning else session.trained
+def play_games(
+    parts: Parts, games: GameRange, results: np.ndarray, taught: np.ndarray, actions: np.ndarray
+) -> bool:
+    """True means the rule wants a refit, and `games.last` is where play stopped."""
+    log, dice = parts.log, parts.dice
+    log.now.learning = games.learning
+    for k in range(games.last - games.first):
+        number = games.first + k
+        log.now.game = number if games.learning else games.trained
         # Each game's chances depend on its number alone, so nothing else can disturb them.
-        results[k].seed = nth(session.key, 2 * number)
-        dice.reseed(nth(session.key, 2 * number + 1))
-        player = cast.rule.player(log, dice) if session.player == RULE_DECIDES else session.player
-        epsilon = session.explore
-        if session.learning and player <= LEARNER:  # A teacher's own game is not disturbed.
-            epsilon = scheduled(cast.learner.explore, number)
-        play_game(cast, player, epsilon, results[k], taught[k])
-        if session.learning:
-            cast.learner.learn_game(log, dice)
-            if cast.rule.end_game(log):
-                session.last = number + 1
+        results[k].seed = nth(games.key, 2 * number)
+        dice.reseed(nth(games.key, 2 * number + 1))
+        player = parts.rule.player(log, dice) if games.player == RULE_DECIDES else games.player
+        epsilon = games.explore
+        if games.learning and player <= LEARNER:  # A teacher's own game is not disturbed.
+            epsilon = scheduled(parts.learner.explore, number)
+        play_game(parts, player, epsilon, results[k], taught[k])
+        for turn in range(min(results[k].turns, actions.shape[1])):
+            actions[k, turn] = log.turns[turn].action
+        if games.learning:
+            parts.learner.learn_game(log, dice)
+            if parts.rule.end_game(log):
+                games.last = number + 1
                 return True
     return False
 
@@ -118,18 +130,21 @@ class Played(NamedTuple):
     taught: np.ndarray
     """Turns that each teacher played, a row for each game."""
     refit: bool
+    actions: np.ndarray
+    """A row for each game, if they were asked for."""
 
 
-def play(cast: Cast, session: Session) -> Played:
-    games = session.last - session.first
-    results = Result.array(games)
-    taught = np.zeros((games, cast.teachers.teachers), np.int64)
-    refit = entry_point(play_games, cast)(cast, session, results, taught)
-    played = session.last - session.first
-    return Played(results[:played], taught[:played], refit)
+def play(parts: Parts, games: GameRange, keep_actions: bool = False) -> Played:
+    count = games.last - games.first
+    results = GameResult.array(count)
+    taught = np.zeros((count, parts.teachers.teachers), np.int64)
+    actions = np.zeros((count, len(parts.log.turns) if keep_actions else 0), np.uint16)
+    refit = entry_point(play_games, parts)(parts, games, results, taught, actions)
+    played = games.last - games.first
+    return Played(results[:played], taught[:played], refit, actions[:played])
 
 
-def last_game(log: GameLog, result: Result) -> Game:
+def last_game(log: GameLog, result: GameResult) -> Game:
     """A copy of the game that the log still holds."""
     turns = log.turns[: result.turns]
     return Game(

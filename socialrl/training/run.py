@@ -1,75 +1,70 @@
 """Training one run to its end, from the start or from its last checkpoint."""
 
 import time
-from collections.abc import Iterator
+from contextlib import suppress
 from importlib.metadata import version
-from pathlib import Path
+from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from socialrl.compiled.state import export_state, import_state
-from socialrl.learners import LEARNER
+from socialrl.compiled.state import Unsaveable, export_state, import_state
+from socialrl.plugins.fingerprint import fingerprint
+from socialrl.plugins.reads import Reads
 from socialrl.storage import Arrays, digest, load_arrays, save_arrays
-from socialrl.teachers import PriorSettings
-from socialrl.training.assembly import Assembly, Purpose, snapshot_file, snapshot_games
-from socialrl.training.loop import RULE_DECIDES, Cast, Played, Session, play
-from socialrl.training.settings import RunSettings
+from socialrl.teachers.yoked import TRAINING_GAMES, GameArchive
+from socialrl.training.assembly import Assembly, Purpose, is_foreign, snapshot_file
+from socialrl.training.evaluation import Evaluation, lead_over
+from socialrl.training.loop import RULE_DECIDES, GameRange, Parts, Played
+from socialrl.training.pace import Pace
+from socialrl.training.settings import Phase
 from socialrl.training.tallies import Tallies, scores
 
 CHECKPOINT, RESULT, PROGRESS = "checkpoint.safetensors", "result.safetensors", "progress"
 CHECKPOINT_SECONDS = 20.0
-SIDE_GAMES = 1000  # The most that the untrained learner and each teacher are tested on.
 
 
 class Failed(RuntimeError):
     """A run cannot go on, for a reason that needs no traceback."""
 
 
-class Pace:
-    """Cuts games into pieces short enough for Ctrl-C and the progress display to feel prompt."""
-
-    def __init__(self) -> None:
-        self.games = 16
-
-    def pieces(self, cast: Cast, session: Session) -> Iterator[Played]:
-        end = int(session.last)
-        while session.first < end:
-            session.last, began = min(end, session.first + self.games), time.monotonic()
-            played = play(cast, session)
-            seconds, count = time.monotonic() - began, len(played.results)
-            if count == self.games or seconds > 0.2:
-                self.games = max(1, min(8 * count, int(0.2 * count / max(seconds, 1e-4))))
-            session.first = session.last
-            yield played
-            if played.refit:
-                return
+def games_as_arrays(results: np.ndarray, score: str) -> Arrays:
+    """What is stored of each test game."""
+    ending = {column: results[column].astype(np.int16) for column in ("outcome", "setup")}
+    return {"score": results[score]} | ending
 
 
 class Run:
-    def __init__(self, settings: RunSettings, folder: Path) -> None:
-        self.settings, self.path = settings, folder / settings.path
-        self.parts = Assembly(settings, folder)
-        self.policy, self.spaces = self.parts.learner.policy, self.parts.spaces
-        self.test_games = [
-            *range(settings.test.every, settings.games, settings.test.every),
-            settings.games,
-        ]
-        self.names = [member.name for member in self.parts.members]
+    """`code` and `reads` say what made the numbers, and are stored with them."""
+
+    def __init__(self, assembly: Assembly, keeps_games: bool, code: str, reads: Reads) -> None:
+        self.assembly, self.settings = assembly, assembly.settings
+        self.path, self.spaces = assembly.place.directory, assembly.spaces
+        self.code, self.reads = code, reads
+        self.policy, self.evaluation = assembly.learner.policy, Evaluation(assembly)
+        every, games = self.settings.test.every, self.settings.games
+        self.test_games = [*range(every, games, every), games]
+        self.source_names = {
+            phase.games: [member.name for member in assembly.members(phase)]
+            for phase in self.settings.phases
+        }
+        self.names = list(dict.fromkeys(chain(*self.source_names.values())))
         self.tallies = Tallies.new(len(self.test_games), len(self.names), self.spaces)
+        self.archive = GameArchive() if keeps_games else None
         self.games = 0
         self.kept: Arrays = {}  # An expert's weights whose test came closest to its aim.
-        self.training_pace, self.test_pace = Pace(), Pace()
+        self.training: tuple[Phase, Parts] | None = None
+        self.pace, self.users_globals = Pace(), self.fingerprint_users_code()
         self.saved_at = self.shown_at = time.monotonic()
 
     def finish(self) -> None:
-        settings = self.settings
-        self.casts = self.parts.cast(), self.parts.cast(test=True)
-        untrained = self.mean_final_score(LEARNER, SIDE_GAMES)
+        untrained = self.evaluation.first_final_games()
         if (self.path / CHECKPOINT).exists():
             self.resume()
-        tests = {games: k for k, games in enumerate(self.test_games)}
-        snapshots = snapshot_games(settings)
-        for stop in sorted({*tests, *snapshots}):
+        tests = {games: period for period, games in enumerate(self.test_games)}
+        snapshots = set(self.settings.snapshot_games)
+        phase_ends = [phase.games.stop for phase in self.settings.phases]
+        for stop in sorted({*tests, *snapshots, *phase_ends}):
             if stop < self.games:
                 continue
             self.train_until(stop)
@@ -81,33 +76,47 @@ class Run:
         for leftover in (CHECKPOINT, PROGRESS):
             (self.path / leftover).unlink(missing_ok=True)
 
+    def parts_for(self, phase: Phase) -> Parts:
+        if self.training is None or self.training[0] is not phase:
+            self.training = phase, self.assembly.training_parts(phase)
+        return self.training[1]
+
     def train_until(self, stop: int) -> None:
-        key = self.parts.key(Purpose.TRAINING)
-        period = (stop - 1) // self.settings.test.every
+        """No phase and no test falls between here and `stop`."""
+        key, phase = self.assembly.key(Purpose.TRAINING), self.settings.phase_after(stop)
+        # A person's demonstrations cannot be played again, so those runs save at once.
+        in_person = any(self.settings.teachers[name].kind == "person" for name in phase.sources)
+        self.parts_for(phase)  # A run that resumes at its very end needs its rates set too.
         while self.games < stop:
-            session = Session(
+            parts = self.parts_for(phase)
+            games = GameRange(
                 key=key, first=self.games, last=stop, player=RULE_DECIDES, learning=True
             )
-            for played in self.training_pace.pieces(self.casts[0], session):
-                self.tallies.add(played, self.spaces, period, self.games, self.settings.games)
-                self.games += len(played.results)
-                self.require_finite({"Q-values": self.casts[0].log.q})
+            for played in self.pace.pieces(parts, games, self.archive is not None):
+                self.count(played, phase, (stop - 1) // self.settings.test.every)
+                self.require_finite({"Q-values": parts.log.q})
                 if played.refit:
-                    self.refit()
+                    self.training = None
                 now = time.monotonic()
-                # A person's demonstrations cannot be played again, so those runs save at once.
-                in_person = played.refit and not all(
-                    m.settings.plays_tests for m in self.parts.members
-                )
-                if now - self.saved_at > CHECKPOINT_SECONDS or in_person:
+                if now - self.saved_at > CHECKPOINT_SECONDS or (in_person and played.refit):
                     self.checkpoint()
                 if now - self.shown_at > 0.5:
                     (self.path / PROGRESS).write_text(str(self.games))
                     self.shown_at = now
 
-    def refit(self) -> None:
-        self.parts.refit()
-        self.casts = self.parts.cast(), self.parts.cast(test=True)
+    def count(self, played: Played, phase: Phase, period: int) -> None:
+        results = played.results
+        taught = np.zeros((len(results), len(self.names)), np.int64)
+        taught[:, [self.names.index(name) for name in self.source_names[phase.games]]] = (
+            played.taught
+        )
+        self.tallies.add(results, taught, self.spaces, period, self.games, self.settings.games)
+        if self.archive is not None:
+            was_played = np.arange(played.actions.shape[1]) < results["turns"][:, None]
+            self.archive.add(
+                seeds=results["seed"], lengths=results["turns"], actions=played.actions[was_played]
+            )
+        self.games += len(results)
 
     def require_finite(self, arrays: Arrays) -> Arrays:
         if not all(np.isfinite(array).all() for array in arrays.values()):
@@ -115,22 +124,8 @@ class Run:
             raise Failed("it diverged: the learner's values became infinite or NaN")
         return arrays
 
-    def play_tests(self, key: int, games: int, player: int) -> Played:
-        session = self.parts.tests(key, range(games), player, self.games)
-        results, taught, _ = zip(*self.test_pace.pieces(self.casts[1], session), strict=True)
-        return Played(np.concatenate(results), np.concatenate(taught), False)
-
-    def mean_final_score(self, player: int, most_games: int) -> float:
-        games = min(most_games, self.settings.test.final_games)
-        return scores(
-            self.play_tests(self.parts.key(Purpose.FINAL), games, player).results, self.spaces
-        ).mean()
-
     def test(self, period: int) -> None:
-        played = self.play_tests(
-            self.parts.key(Purpose.TEST, self.games), self.settings.test.games, LEARNER
-        )
-        self.tallies.add_test(played.results, self.spaces, period)
+        self.tallies.add_test(self.evaluation.during_training(self.games), self.spaces, period)
         aim = self.settings.aim
         if aim is not None and np.abs(self.tallies.tests[: period + 1, 0] - aim).argmin() == period:
             self.kept = self.policy.to_arrays()
@@ -140,18 +135,32 @@ class Run:
             self.policy.from_arrays(self.kept)
         weights = self.require_finite(self.policy.to_arrays())
         save_arrays(snapshot_file(self.path, "weights", self.games), weights)
-        if self.names:
-            rule = export_state(self.parts.rule, "reliance")
-            save_arrays(snapshot_file(self.path, "reliance", self.games), rule)
+        if (phase := self.settings.phase_after(self.games)).sources:
+            with suppress(Unsaveable):  # The viewer then shows the learner alone.
+                worlds = self.assembly.training_worlds()
+                rule = export_state(self.assembly.rule(phase), "reliance", worlds)
+                save_arrays(snapshot_file(self.path, "reliance", self.games), rule)
 
-    def changing_parts(self) -> dict[str, object]:
-        return {"learner": self.parts.learner, "reliance": self.parts.rule, "tallies": self.tallies}
+    def changing_parts(self) -> dict[str, Any]:
+        archive = {} if self.archive is None else {"archive": self.archive}
+        return self.assembly.changing_parts() | {"tallies": self.tallies} | archive
+
+    def fingerprint_users_code(self) -> list[str]:
+        parts: list[Any] = [*self.settings.teachers.values()]
+        parts += [part for phase in self.settings.phases for part in (phase.world, phase.reliance)]
+        return [fingerprint(type(part)) for part in parts if is_foreign(part)]
 
     def checkpoint(self) -> None:
-        arrays = {f"kept.{name}": array for name, array in self.kept.items()}
-        for name, part in self.changing_parts().items():
-            arrays |= export_state(part, name)
-        save_arrays(self.path / CHECKPOINT, arrays, games=self.games)
+        """Nothing is saved unless everything can be. Such a run starts again, and ends the same."""
+        with suppress(Unsaveable):
+            if self.fingerprint_users_code() != self.users_globals:
+                raise Unsaveable("a global or a class attribute that has changed")
+            arrays = {f"kept.{name}": array for name, array in self.kept.items()}
+            for name, part in self.changing_parts().items():
+                arrays |= export_state(part, name, self.assembly.training_worlds())
+            notes = {"games": self.games, "code": self.code, "reads": self.reads}
+            notes["keeps_games"] = self.archive is not None
+            save_arrays(self.path / CHECKPOINT, arrays, **notes)
         self.saved_at = time.monotonic()
 
     def resume(self) -> None:
@@ -162,47 +171,55 @@ class Run:
             name.removeprefix("kept."): arrays[name] for name in arrays if name.startswith("kept.")
         }
         self.games = notes["games"]
-        self.refit()
+        self.reads |= notes["reads"]
 
-    def side_tests(self) -> dict[str, float]:
-        """How the teachers do alone, and how the learner does with their help."""
-        measures, members = {}, self.parts.members
-        for source, (name, teacher, _) in enumerate(members, 1):
-            if teacher.plays_tests:
-                measures[f"teacher_score:{name}"] = self.mean_final_score(source, SIDE_GAMES)
-            if isinstance(teacher, PriorSettings):
-                shown = teacher.demonstrations(self.parts.stage).scores(self.spaces)
-                measures[f"demonstration_score:{name}"] = float(np.mean(shown))
-        players = members if self.settings.reliance.whole_games else members[:1]
-        if players and all(member.settings.plays_tests for member in players):
-            measures["helped_score"] = self.mean_final_score(
-                RULE_DECIDES, self.settings.test.final_games
-            )
-        return measures
+    def possible_return(self, final: np.ndarray) -> float:
+        """The most that the rewards met so far could add up to, once discounted."""
+        reward = max(self.tallies.largest_reward[0], final["largest_reward"].max())
+        discount = max(phase.learner.discount for phase in self.settings.phases)
+        return float(reward * (1 / (1 - discount) if discount < 1 else self.spaces.max_turns))
+
+    def measures(self, final: np.ndarray, untrained: float) -> dict[str, Any]:
+        score, evaluation = scores(final, self.spaces).mean(), self.evaluation
+        measures = {"score": score, "helped_score": None, "untrained_score": untrained}
+        measures |= self.tallies.measures(self.names)
+        teachers, shown = evaluation.teachers(), evaluation.demonstrations()
+        for name in self.names:
+            if name in teachers:
+                measures[f"teacher_score:{name}"] = teachers[name].mean()
+            if name in shown:
+                measures[f"demonstration_score:{name}"] = shown[name]
+        is_helped = bool(self.settings.phases[-1].sources)
+        measures["helped_score"] = evaluation.helped() if is_helped else score
+
+        random = evaluation.random_play()
+        measures["random_score"] = random.mean()
+        measures["largest_q"] = final["largest_q"].max()
+        measures["possible_return"] = self.possible_return(final)
+        return measures | {
+            f"teacher_lead:{name}": lead_over(own, random) for name, own in teachers.items()
+        }
 
     def save_result(self, untrained: float) -> None:
-        final = self.play_tests(
-            self.parts.key(Purpose.FINAL), self.settings.test.final_games, LEARNER
-        ).results
-        score = scores(final, self.spaces)
-        curves = self.tallies.curves(self.names, self.spaces)
-        measures = {"score": score.mean(), "helped_score": score.mean() if not self.names else None}
-        measures |= (
-            {"untrained_score": untrained} | self.tallies.measures(self.names) | self.side_tests()
+        final = self.evaluation.final()
+        curves, measures = (
+            self.tallies.curves(self.names, self.spaces),
+            self.measures(final, untrained),
         )
-        snapshots = [*self.path.glob("weights-*"), *self.path.glob("reliance-*")]
+        if self.archive is not None:
+            save_arrays(self.path / TRAINING_GAMES, self.archive.export_state())
+        kept = [*self.path.glob("weights-*"), *self.path.glob("reliance-*")]
+        kept += self.path.glob(TRAINING_GAMES)
         save_arrays(
             self.path / RESULT,
-            {
-                "score": score,
-                "outcome": final["outcome"].astype(np.int16),
-                "setup": final["setup"].astype(np.int16),
-            }
+            games_as_arrays(final, self.spaces.score)
             | {f"curves.{column}": values for column, values in curves.items()},
             curves=list(curves),
             measures=measures,
             outcomes=self.spaces.outcomes,
             setups=self.spaces.setups,
-            files={file.name: digest(file.read_bytes()) for file in sorted(snapshots)},
+            files={file.name: digest(file.read_bytes()) for file in sorted(kept)},
             version=version("socialrl"),
+            code=self.code,
+            reads=self.reads,
         )

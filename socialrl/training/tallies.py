@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from socialrl.storage import Arrays
-from socialrl.training.loop import Played
 from socialrl.worlds import Spaces
 
 WINDOWS = 20  # Wang and Taylor measure every 5% of training.
@@ -20,19 +19,28 @@ class Tallies(NamedTuple):
     periods: np.ndarray  # A row for the training games before each test.
     windows: np.ndarray  # A row for each twentieth of the run, however often it is tested.
     tests: np.ndarray  # A row for each test: the mean score, then the share of each outcome.
+    largest_reward: np.ndarray
 
     @classmethod
     def new(cls, tests: int, teachers: int, spaces: Spaces) -> "Tallies":
         columns = TAUGHT + teachers
         blank = np.zeros((tests, 1 + len(spaces.outcomes)))
-        return cls(np.zeros((tests, columns)), np.zeros((WINDOWS, columns)), blank)
+        return cls(np.zeros((tests, columns)), np.zeros((WINDOWS, columns)), blank, np.zeros(1))
 
-    def add(self, played: Played, spaces: Spaces, period: int, first: int, run_games: int) -> None:
-        turns, taught = played.results["turns"], played.taught
+    def add(
+        self,
+        results: np.ndarray,
+        taught: np.ndarray,
+        spaces: Spaces,
+        period: int,
+        first: int,
+        run_games: int,
+    ) -> None:
+        """`taught` has a row for each game, and the turns that each teacher played in it."""
+        self.largest_reward[0] = max(self.largest_reward[0], results["largest_reward"].max())
+        turns = results["turns"]
         whole = taught.sum(1) == turns
-        rows = np.column_stack(
-            [np.ones(len(turns)), scores(played.results, spaces), turns, whole, taught]
-        )
+        rows = np.column_stack([np.ones(len(turns)), scores(results, spaces), turns, whole, taught])
         # `add.at` sums game by game, so rounding cannot depend on how a run was cut into pieces.
         np.add.at(self.periods, np.full(len(rows), period), rows)
         np.add.at(self.windows, (first + np.arange(len(rows))) * WINDOWS // run_games, rows)

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from socialrl.compiled import Dice
 from socialrl.errors import BadInput
-from socialrl.storage import sole_writer
+from socialrl.storage import digest, sole_writer
 from socialrl.teachers import Demonstrations, Stage, Teacher, TeacherSettings
 from socialrl.teachers.demonstrations import NO_SEED, Game
 from socialrl.viewer.keyboard import Keyboard
@@ -27,7 +27,9 @@ def _so_far(path: Path | None, world: WorldSettings) -> Demonstrations:
     if path is None or not path.exists():
         return Demonstrations.of(world, PERSON, [])
     recorded = Demonstrations.load(path)
-    if (recorded.world, recorded.demonstrator) != (world.dump(), PERSON):
+    # Parsing fills in any setting that has been added since the file was begun.
+    is_same = recorded.world["kind"] == world.kind and world.parse(recorded.world, "world") == world
+    if not is_same or recorded.demonstrator != PERSON:
         raise BadInput(
             f"{path} holds games of another world or another player. Record to a new file."
         )
@@ -99,9 +101,20 @@ class Person(Teacher):
 
     def __init__(self, stage: Stage, speed: float) -> None:
         self.stage, self.speed = stage, speed
-        self.path = stage.folder / "requested" / f"{stage.run_id}.safetensors"
-        self.recorded = _so_far(self.path, stage.world_settings)
         self.turns_idle = 2
+
+    @cached_property
+    def path(self) -> Path:
+        """A file holds games of one world, so a phase that changes it gets another."""
+        world = self.stage.world_settings.dump()
+        first = self.stage.folder / "requested" / f"{self.stage.run_id}.safetensors"
+        if first.exists() and Demonstrations.load(first).world != world:
+            return first.with_stem(f"{first.stem}-{digest(str(world).encode())}")
+        return first
+
+    @cached_property
+    def recorded(self) -> Demonstrations:
+        return _so_far(self.path, self.stage.world_settings)
 
     @cached_property
     def keyboard(self) -> Keyboard:
@@ -148,3 +161,6 @@ class PersonSettings(TeacherSettings):
 
     def build(self, stage: Stage) -> Person:
         return Person(stage, self.speed)
+
+    def describe(self) -> str:
+        return "a person"

@@ -27,7 +27,7 @@ from socialrl.viewer.panels import (
 KEYS = (
     "space pause    ← → step    ↑ ↓ speed    N / P next, "
     "previous game    [ ] earlier, later in training"
-    "    O find an outcome    H help on, off    R restart    Q quit"
+    "    O find an outcome    H help    T transfer test    R restart    Q quit"
 )
 MAX_PANELS = 8  # Unless conditions are named.
 MARGIN = 34
@@ -45,23 +45,25 @@ class Playback:
         outcome: str | None = None,
         expert: bool = False,
         helped: bool | None = None,
+        generation: int | None = None,
+        transfer: str | None = None,
     ) -> None:
-        found = finished_entries(folder, cell)
+        self.folder, self.found = folder, finished_entries(folder, cell, generation)
         names = (
             conditions
-            or list(dict.fromkeys(entry.arm["condition"] for entry in found))[:MAX_PANELS]
+            or list(dict.fromkeys(entry.arm.condition for entry in self.found))[:MAX_PANELS]
         )
         if seed is None:  # A seed that all share gives them the same starting layout.
             seeds = [
-                {entry.seed for entry in found if entry.arm["condition"] == name} for name in names
+                {entry.run.seed for entry in self.found if entry.arm.condition == name}
+                for name in names
             ]
             seed = min(set.intersection(*seeds), default=None)
-        self.runs = [StoredRun(folder, pick(found, name, seed)) for name in names]
-        self.painters = [painter_for(run.settings.test_world) for run in self.runs]
-        self.taught = self._taught_run(folder, found, seed) if expert else None
+        self.entries = [pick(self.found, name, seed) for name in names]
+        self.seed, self.expert = seed, expert
+        self.open(transfer)
         # A numbered game or an outcome refers to final.csv, where the learner plays alone.
         self.helped = (game is None and outcome is None) if helped is None else helped
-        self.outcomes = self.runs[0].parts.spaces.outcomes
         if outcome is not None and outcome not in self.outcomes:
             raise BadInput(f"There is no outcome {outcome!r}. {suggest(outcome, self.outcomes)}")
         self.outcome, self.stage = outcome, 0  # Stage 0 is the last snapshot, 1 the one before.
@@ -70,11 +72,24 @@ class Playback:
         if not self.seek(1):
             raise BadInput(f"No final test game of {self.runs[0].name!r} ended as {outcome!r}.")
 
-    def _taught_run(self, folder: Path, found: list[Any], seed: int | None) -> StoredRun:
-        for entry in found:
-            if entry.arm["essence"]["reliance"]["teachers"] and seed in (None, entry.seed):
-                run = StoredRun(folder, entry)
-                if run.settings.teachers[run.settings.cast[0]].plays_tests:
+    def open(self, transfer: str | None) -> None:
+        """Show the final test, or else this transfer test."""
+        self.transfer = transfer
+        self.runs = [StoredRun(self.folder, entry, transfer) for entry in self.entries]
+        self.painters = [painter_for(run.world) for run in self.runs]
+        self.outcomes = self.runs[0].spaces.outcomes
+        self.taught = self._taught_run() if self.expert else None
+
+    def shared_transfers(self) -> list[str]:
+        first, *others = (entry.arm.transfers for entry in self.entries)
+        return [name for name in first if all(name in theirs for theirs in others)]
+
+    def _taught_run(self) -> StoredRun:
+        for entry in self.found:
+            has_test = self.transfer is None or self.transfer in entry.arm.transfers
+            if entry.arm.sources and has_test and self.seed in (None, entry.run.seed):
+                run = StoredRun(self.folder, entry, self.transfer)
+                if run.settings.teachers[run.settings.sources[0]].plays_tests:
                     return run
         raise BadInput("No condition of this study has a teacher that can play test games.")
 
@@ -84,7 +99,7 @@ class Playback:
             self.game = self.game + 1 if direction > 0 else max(0, self.game - 1)
         else:
             games = np.flatnonzero(
-                self.runs[0].final_outcomes == self.outcomes.index(self.outcome) + 1
+                self.runs[0].test_games["outcome"] == self.outcomes.index(self.outcome) + 1
             )
             if not len(games):
                 return False
@@ -97,8 +112,12 @@ class Playback:
         self.films, self.time, self.rested = [], 0.0, 0.0
         for run, painter in zip(self.runs, self.painters, strict=True):
             trained = run.snapshots[max(0, len(run.snapshots) - 1 - self.stage)]
-            helped = self.helped and run.helped_by_turn
+            helped = self.helped and run.is_helped_by_turn(trained)
             caption = f"{trained:,} games, {'with help' if helped else 'alone'}"
+            if "generation" in run.entry.labels:
+                caption = f"generation {run.entry.arm.generation}, {caption}"
+            if self.transfer is not None:
+                caption = f"{self.transfer}: {caption}"
             self.films.append(
                 Film(run.name, caption, painter, run.replay(self.game, trained, helped))
             )
@@ -108,7 +127,7 @@ class Playback:
                 Film(
                     played.teachers[0],
                     "the teacher",
-                    painter_for(self.taught.settings.test_world),
+                    painter_for(self.taught.world),
                     played,
                 )
             )
@@ -141,6 +160,11 @@ class Playback:
                 for self.outcome in (*later, None):
                     if self.seek(1):
                         break
+            case pygame.K_t:
+                shared = [None, *self.shared_transfers()]
+                self.outcome = None
+                self.open(shared[(shared.index(self.transfer) + 1) % len(shared)])
+                self.deal()
             case pygame.K_r:
                 self.time = self.rested = 0.0
 
@@ -178,10 +202,11 @@ class Playback:
         entry = self.runs[0].entry
         facts = [
             f"game {self.game}",
-            f"seed {entry.seed}",
-            *(f"{key} = {value}" for key, value in entry.arm["cell"].items()),
+            f"seed {entry.run.seed}",
+            *(f"{key} = {value}" for key, value in entry.arm.cell.items()),
         ]
-        facts += [f"games where {self.runs[0].name} ended as: {self.outcome}"] * bool(self.outcome)
+        if self.outcome:
+            facts.append(f"games where {self.runs[0].name} ended as: {self.outcome}")
         write(
             surface,
             "   ·   ".join(facts),

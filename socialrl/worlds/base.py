@@ -1,8 +1,8 @@
 """What every world offers, and how it describes itself to learners and teachers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -69,8 +69,8 @@ class Spaces:
         return np.zeros(len(self.features), np.float32)
 
 
-class World:
-    """The rules of a game. Subclass this, or write a NamedTuple `part` with the same methods."""
+class Playable(Protocol):
+    """What a world must write for itself."""
 
     def reset(self, seed: int) -> int:
         """Start the game that `seed` names; return the index of its setup (0 if all alike)."""
@@ -83,6 +83,10 @@ class World:
     def observe(self, seen: np.ndarray) -> None:
         """Write the features that the player sees now into `seen`."""
         raise NotImplementedError
+
+
+class World(Playable, Protocol):
+    """The rules of a game. Subclass this, or write a NamedTuple `part_like(World)`."""
 
     def observe_from(self, dx: int, dy: int, seen: np.ndarray) -> bool:
         """`observe`, from a nearby position; False if the player could not be there."""
@@ -102,6 +106,25 @@ class WorldSettings(Settings):
     def spaces(self) -> Spaces:
         raise NotImplementedError
 
-    def build(self) -> Any:
+    def build(self) -> Playable:
         """A new `World`."""
         raise NotImplementedError
+
+    def spaces_with(self, others: Sequence["WorldSettings"]) -> Spaces:
+        """Its `spaces`, with room for any further features that those worlds have."""
+        return self.spaces()
+
+    def build_for(self, spaces: Spaces) -> Playable:
+        """A new `World` whose observations fill what `spaces_with` gave."""
+        return self.build()
+
+    def libraries(self) -> list[str]:
+        """The name and version of each further library that its games depend on."""
+        return []
+
+    def notes(self) -> list[str]:
+        """Sentences about anything of the world that is left out or limited."""
+        return []
+
+    def describe(self) -> str:
+        return f"the {self.kind} world{self.in_brackets()}"

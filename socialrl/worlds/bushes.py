@@ -8,6 +8,7 @@ Rewards: for each bite, and at the end for surviving, being eaten or starving.
 Ending: eaten, starved, or alive after the last turn. All three are true endings.
 """
 
+from collections.abc import Sequence
 from typing import Annotated, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -15,12 +16,14 @@ from pydantic import Field, model_validator
 
 from socialrl.compiled import Dice, Record, inline, kernel, part
 from socialrl.settings import Probability, Reward, Settings, Table
-from socialrl.worlds.base import MAX_TURNS, PLAYING, Feature, Map, Spaces, WorldSettings
+from socialrl.worlds.base import MAX_TURNS, PLAYING, Feature, Map, Playable, Spaces, WorldSettings
 
 UP, DOWN, LEFT, RIGHT, EAT = range(5)
 DX = (0, 0, -1, 1)
 DY = (-1, 1, 0, 0)
 SURVIVED, EATEN, STARVED = 1, 2, 3
+# Each feature's place in an observation. From OFFSETS on: x and y of each bush, then each wolf.
+HUNGER, WALL_X, WALL_Y, FOOD_DISTANCE, WOLF_DISTANCE, OFFSETS = range(6)
 
 Energy = Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -37,6 +40,7 @@ class Rules(Record):
     bite: int
     wolf_chance: float
     hunting: float
+    bush_slots: int  # An observation may have room for more bushes and wolves than there are.
 
 
 class Payoffs(Record):
@@ -155,10 +159,11 @@ class Bushes(NamedTuple):
     def observe_from(self, dx: int, dy: int, seen: np.ndarray) -> bool:
         rules = self.rules
         x, y = self.forager.x + dx, self.forager.y + dy
-        seen[0] = 1 - self.forager.energy / rules.max_energy
-        seen[1], seen[2] = _wall(x, rules), _wall(y, rules)
-        seen[3] = _sightings(self.bushes, x, y, rules.sight, seen[5:])
-        seen[4] = _sightings(self.wolves, x, y, rules.sight, seen[5 + 2 * len(self.bushes) :])
+        first_wolf = OFFSETS + 2 * rules.bush_slots
+        seen[HUNGER] = 1 - self.forager.energy / rules.max_energy
+        seen[WALL_X], seen[WALL_Y] = _wall(x, rules), _wall(y, rules)
+        seen[FOOD_DISTANCE] = _sightings(self.bushes, x, y, rules.sight, seen[OFFSETS:first_wolf])
+        seen[WOLF_DISTANCE] = _sightings(self.wolves, x, y, rules.sight, seen[first_wolf:])
         return self.is_open(x, y)
 
 
@@ -174,7 +179,7 @@ def _wall(position: int, rules: Rules) -> int:
 @inline
 def _sightings(things: np.ndarray, x: int, y: int, sight: int, pairs: np.ndarray) -> float:
     """Write offsets, nearest first and `sight + 1` for the unseen; return the least distance."""
-    for slot in range(2 * len(things)):
+    for slot in range(len(pairs)):
         pairs[slot] = sight + 1
     for count, thing in enumerate(things):
         dx, dy = thing.x - x, thing.y - y
@@ -185,6 +190,11 @@ def _sightings(things: np.ndarray, x: int, y: int, sight: int, pairs: np.ndarray
                 slot -= 2
             pairs[slot], pairs[slot + 1] = dx, dy
     return abs(pairs[0]) + abs(pairs[1]) if len(things) else 2.0 * sight + 2
+
+
+def bush_slots(spaces: Spaces) -> int:
+    """How many bushes an observation has room for."""
+    return sum(name.startswith("bush ") for name in spaces.names) // 2
 
 
 class BushRewards(Settings):
@@ -297,10 +307,22 @@ class BushSettings(WorldSettings):
             neighbourhood=tuple((dx, dy) for dx in (-1, 0, 1) for dy in (-1, 0, 1)),
         )
 
+    def spaces_with(self, others: Sequence[WorldSettings]) -> Spaces:
+        alike = [world for world in (self, *others) if isinstance(world, BushSettings)]
+        most = {key: max(getattr(world, key) for world in alike) for key in ("bushes", "wolves")}
+        return self.model_copy(update=most).spaces()
+
     def build(self) -> Bushes:
+        return self._build(self.bushes)
+
+    def build_for(self, spaces: Spaces) -> Playable:
+        is_own_size = spaces.names == self.spaces().names
+        return self.build() if is_own_size else self._build(bush_slots(spaces))
+
+    def _build(self, slots: int) -> Bushes:
         least, most = self.start_range
         return Bushes(
-            Rules.of(self, side=self.size, least_start=least, most_start=most),
+            Rules.of(self, side=self.size, least_start=least, most_start=most, bush_slots=slots),
             Payoffs.of(self.rewards),
             Forager(),
             Thing.array(self.bushes),

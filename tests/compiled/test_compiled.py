@@ -127,8 +127,8 @@ def test_uncompiled_it_computes_the_same():
     code = """
 from support import *
 for table in ({"learner": {"batch": 4}}, {"world": {"kind": "platformer", "turns": 100}}):
-    cast = assemble(table).cast()
-    print(*train(cast, 3).results["turns"], cast.log.q[:9].sum())
+    parts = training(assemble(table))
+    print(*train(parts, 3).results["turns"], parts.log.q[:9].sum())
 """
     runs = [
         python(

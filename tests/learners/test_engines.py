@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from support import assemble, close, train
+from support import assemble, close, train, training
 
 from socialrl.compiled import Dice
 from socialrl.learners import LEARNER
 from socialrl.learners.lstm import Lstm
-from socialrl.training.loop import play
+from socialrl.training.loop import GameRange, play
 
 OPTIONS = [
     {},
@@ -32,19 +32,19 @@ def test_the_engines_agree_on_values_gradients_and_weights(options):
         assemble({"world": world, "learner": learner | {"engine": engine}})
         for engine in ("compiled", "torch")
     )
-    start, casts = ours.learner.policy.to_arrays(), (ours.cast(), theirs.cast())
-    played = [train(cast, 6).results for cast in casts]
+    start, both = ours.learner.policy.to_arrays(), (training(ours), training(theirs))
+    played = [train(parts, 6).results[["turns", "reward", "outcome"]] for parts in both]
     assert played[0].tolist() == played[1].tolist()
-    close(casts[0].log.q, casts[1].log.q, 2e-5)
+    close(both[0].log.q, both[1].log.q, 2e-5)
 
     weights = ours.learner.policy.to_arrays()
     assert np.abs(weights["head.bias"] - start["head.bias"]).max() > 1e-3
     for name, expected in theirs.learner.policy.to_arrays().items():
         close(weights[name], expected, 5e-5)
 
-    for parts in (ours, theirs):
-        parts.learner.replay.draw(parts.learner.batch, Dice.new(3))
-        parts.learner.find_gradient()
+    for assembly in (ours, theirs):
+        assembly.learner.replay.draw(assembly.learner.batch, Dice.new(3))
+        assembly.learner.find_gradient()
     slopes = Lstm.to_arrays(ours.learner.policy._replace(weights=ours.learner.engine.gradient))
     for name, parameter in theirs.learner.policy.module.named_parameters():
         if parameter.requires_grad:
@@ -53,11 +53,11 @@ def test_the_engines_agree_on_values_gradients_and_weights(options):
 
 @pytest.mark.parametrize("loss", ["squared", "huber"])
 def test_the_td_gradient_is_that_of_torchs_own_loss(loss):
-    parts = assemble(
+    assembly = assemble(
         {"learner": {"engine": "torch", "loss": loss, "double": True, "learning_rate": 0.01}}
     )
-    train(parts.cast(), 5)
-    dqn, batch = parts.learner, parts.learner.batch
+    train(training(assembly), 5)
+    dqn, batch = assembly.learner, assembly.learner.batch
     dqn.replay.draw(batch, Dice.new(1))
     dqn.find_gradient()
 
@@ -87,7 +87,9 @@ def test_saved_weights_load_into_plain_torch_layers(tiny):
     run = tiny.stored("alone", 0, None)
     played = run.replay(0)
     inputs = torch.tensor(
-        np.array([run.load().encoder.dense(seen) for seen in played.game.seen[:-1]])
+        np.array(
+            [run.assembly.learner.policy.encoder.dense(seen) for seen in played.game.seen[:-1]]
+        )
     )
     last_five = (torch.arange(len(inputs)) + torch.arange(-4, 1)[:, None]).clamp(min=0)
     hidden = plain["lstm"](inputs[last_five])[0][-1].detach()
@@ -104,15 +106,15 @@ def test_saved_weights_load_into_plain_torch_layers(tiny):
 
 @pytest.mark.parametrize("window", [1, 2, 4, 5, 6, 9, 60, "game"])
 def test_by_default_play_gives_the_values_that_training_sees(window):
-    parts = assemble({"learner": {"window": window, "hidden": 20, "replay_games": 1}})
-    cast, dqn = parts.cast(), parts.learner
-    play(cast, parts.tests(0, range(1), LEARNER, 0))
-    dqn.replay.remember(cast.log)
+    assembly = assemble({"learner": {"window": window, "hidden": 20, "replay_games": 1}})
+    parts, dqn = training(assembly), assembly.learner
+    play(parts, GameRange(last=1, player=LEARNER))
+    dqn.replay.remember(parts.log)
     dqn.replay.draw(dqn.batch, Dice.new(1))
     dqn.find_gradient()
     extent, width = dqn.batch.extent, dqn.batch.width
     scored = np.arange(extent.first_scored * width, extent.steps * width)
     turns = dqn.batch.places[scored]
-    close(dqn.q[0][scored], cast.log.q[turns], 1e-5)
-    goes_on = turns < cast.log.now.turn
-    close(dqn.q[1][scored[goes_on]], cast.log.q[turns[goes_on] + 1], 1e-5)
+    close(dqn.q[0][scored], parts.log.q[turns], 1e-5)
+    goes_on = turns < parts.log.now.turn
+    close(dqn.q[1][scored[goes_on]], parts.log.q[turns[goes_on] + 1], 1e-5)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assemble, score_alone, train
+from support import assemble, score_of, train, training
 
 from socialrl.compiled import Dice
 from socialrl.learners import GameLog
@@ -18,11 +18,11 @@ def test_a_time_limit_is_not_a_death():
 
 
 def test_exploration_falls_in_a_line_and_then_stays():
-    schedule = Exploration(games=100).schedule(1000)
+    schedule = Exploration(games=100).schedule(range(1000))
     assert [scheduled(schedule, game) for game in (0, 50, 100, 900)] == pytest.approx(
         [0.9, 0.5, 0.1, 0.1]
     )
-    assert scheduled(Exploration().schedule(1000), 500) == pytest.approx(0.5)
+    assert scheduled(Exploration().schedule(range(1000)), 500) == pytest.approx(0.5)
 
 
 def test_ties_are_broken_evenly():
@@ -35,9 +35,9 @@ def test_ties_are_broken_evenly():
     st.integers(1, 7), st.sampled_from([1, 2, 5, 60, "game"]), st.integers(1, 9), st.integers(1, 20)
 )
 def test_a_sequence_holds_consecutive_turns_of_one_recent_game(kept, window, batch, games):
-    parts = assemble({"learner": {"replay_games": kept, "window": window, "batch": batch}})
-    dqn = parts.learner
-    log = GameLog.new(parts.spaces, 0)
+    assembly = assemble({"learner": {"replay_games": kept, "window": window, "batch": batch}})
+    dqn = assembly.learner
+    log = GameLog.new(assembly.spaces, 0)
     lengths = np.random.default_rng(games).integers(1, 51, games)
     for game, length in enumerate(lengths):
         log.seen[:, 0], log.now.turn = (
@@ -73,9 +73,9 @@ def test_memory_does_not_outlive_a_game(tiny):
 
 
 def test_a_q_learning_step_by_hand():
-    parts = assemble({"world": {"kind": "cartpole"}, "learner": {"tilings": 4}})
-    learner = parts.learner
-    log = GameLog.new(parts.spaces, 0)
+    assembly = assemble({"world": {"kind": "cartpole"}, "learner": {"tilings": 4}})
+    learner = assembly.learner
+    log = GameLog.new(assembly.spaces, 0)
     q = np.zeros(2, np.float32)
     learner.policy.table[:] = 0.5, 2.5  # Four tiles each: Q is 2 and 10 everywhere.
     log.seen[1], log.turns[0].reward = 2, 1
@@ -109,7 +109,7 @@ def test_tiles_are_shared_only_by_near_points(tilings, points):
     ids=["lstm-dqn", "table", "tiles"],
 )
 def test_it_learns(table, games, before, after):
-    parts = assemble(table)
-    assert score_alone(parts) < before
-    train(parts.cast(), games)
-    assert score_alone(parts) > after
+    assembly = assemble(table)
+    assert score_of(assembly) < before
+    train(training(assembly), games)
+    assert score_of(assembly) > after

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import assemble
+from support import assemble, first_phase
 
 from socialrl.compiled import Dice
 from socialrl.learners import EXPLORING, GameLog
@@ -19,8 +19,12 @@ TEACHERS = {"a": {"kind": "random"}, "b": {"kind": "random"}}
     ],
 )
 def test_the_leading_teachers_share_follows_its_lead(trust, shares):
-    parts = assemble({"teachers": TEACHERS, "reliance": {"kind": "adaptive"}})
-    rule, log, dice = parts.rule, GameLog.new(parts.spaces, 2), Dice.new()
+    assembly = assemble({"teachers": TEACHERS, "reliance": {"kind": "adaptive"}})
+    rule, log, dice = (
+        assembly.rule(first_phase(assembly)),
+        GameLog.new(assembly.spaces, 2),
+        Dice.new(),
+    )
     log.now.learning, log.turns[0].source = True, EXPLORING
     rule.confidence.table[:] = trust
     rule.learn_turn(log)
@@ -29,8 +33,8 @@ def test_the_leading_teachers_share_follows_its_lead(trust, shares):
 
 
 def test_an_old_lead_is_forgotten():
-    parts = assemble({"teachers": TEACHERS, "reliance": {"kind": "adaptive", "memory": 2}})
-    rule, log = parts.rule, GameLog.new(parts.spaces, 2)
+    assembly = assemble({"teachers": TEACHERS, "reliance": {"kind": "adaptive", "memory": 2}})
+    rule, log = assembly.rule(first_phase(assembly)), GameLog.new(assembly.spaces, 2)
     log.turns[0].source = EXPLORING
     for rule.confidence.table[:] in ((0, 8, 0), (3, 1, 0)):
         rule.learn_turn(log)

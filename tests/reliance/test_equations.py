@@ -2,22 +2,22 @@
 
 import numpy as np
 import pytest
-from support import assemble
+from support import assemble, first_phase
 
 from socialrl.compiled import Dice
 from socialrl.learners import EXPLORING, LEARNER, GameLog
 from socialrl.reliance.drop import soft_choice
 from socialrl.teachers.base import Member, panel_of
-from socialrl.teachers.experts import RandomSettings
+from socialrl.teachers.scripted import RandomSettings
 
 TEACHERS = {"a": {"kind": "random"}, "b": {"kind": "random"}}
 
 
 def rule_for(reliance, teachers=TEACHERS, world="cartpole"):
-    parts = assemble({"world": {"kind": world}, "teachers": teachers, "reliance": reliance})
-    log = GameLog.new(parts.spaces, 2)
+    assembly = assemble({"world": {"kind": world}, "teachers": teachers, "reliance": reliance})
+    log = GameLog.new(assembly.spaces, 2)
     log.now.learning = True
-    return parts, parts.rule, log
+    return assembly, assembly.rule(first_phase(assembly)), log
 
 
 def shares(choose, sources=3, rolls=3000):
@@ -101,11 +101,11 @@ class Sure:
     ],
 )
 def test_the_baselines_reuse_with_a_decaying_chance(kind, sureness, chances):
-    parts, rule, log = rule_for(
+    assembly, rule, log = rule_for(
         {"kind": kind, "decay": 0.5, "teachers": list(TEACHERS)[: len(sureness)]}
     )
     panel = panel_of(
-        [Member("", RandomSettings(), Sure(value)) for value in sureness], parts.spaces
+        [Member("", RandomSettings(), Sure(value)) for value in sureness], assembly.spaces
     )
     log.now.game, dice = 2, Dice.new()
     assert shares(lambda: rule.choose(None, panel, log, dice)) == pytest.approx(chances, abs=0.03)
@@ -114,8 +114,8 @@ def test_the_baselines_reuse_with_a_decaying_chance(kind, sureness, chances):
 
 
 def test_chat_with_no_threshold_still_follows_the_surest_teacher():
-    parts, rule, log = rule_for({"kind": "chat", "threshold": 0})
-    panel = panel_of([Member("", RandomSettings(), Sure(p)) for p in (0.2, 0.3)], parts.spaces)
+    assembly, rule, log = rule_for({"kind": "chat", "threshold": 0})
+    panel = panel_of([Member("", RandomSettings(), Sure(p)) for p in (0.2, 0.3)], assembly.spaces)
     dice = Dice.new()
     assert {rule.choose(None, panel, log, dice) for _ in range(50)} == {2}
 
@@ -147,9 +147,9 @@ def test_a_request_is_made_where_the_neighbourhood_is_below_the_games_mean():
         "warm_up": 0.5,
         "decision": "hard",
     }
-    parts, rule, log = rule_for(reliance, teachers, "bushes")
-    parts.world.reset(0)
-    parts.world.observe(log.seen[0])
+    assembly, rule, log = rule_for(reliance, teachers, "bushes")
+    assembly.world(first_phase(assembly)).reset(0)
+    assembly.world(first_phase(assembly)).observe(log.seen[0])
     log.seen[1:] = log.seen[0]
 
     def game(number, confidences):
@@ -157,7 +157,9 @@ def test_a_request_is_made_where_the_neighbourhood_is_below_the_games_mean():
         rule.player(log, None)
         for log.now.turn, value in enumerate(confidences):
             rule.drop.confidence.table[:] = -99, value
-            sources.append(rule.choose(parts.world, None, log, Dice.new()))
+            sources.append(
+                rule.choose(assembly.world(first_phase(assembly)), None, log, Dice.new())
+            )
             log.turns[log.now.turn].source = sources[-1]
             rule.learn_turn(log)
         return sources, rule.end_game(log)

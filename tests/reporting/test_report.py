@@ -11,7 +11,7 @@ from matplotlib import rc_context
 from support import CARTPOLE, cli, study_file
 
 import socialrl
-from socialrl.reporting import figures, prose
+from socialrl.reporting import figures, latex, methods, prose
 from socialrl.reporting.cells import cells_of
 
 LABELS = ["None", "NA", "0.10", "0.1", "007", "<b>", "$x$", "a/b", "..", "_x", '[red]"a, b" \\ 50%']
@@ -48,7 +48,7 @@ def test_labels_stay_text_in_files_terminal_and_page(awkward):
     assert all(
         re.fullmatch("[0-9a-f]{16}", path.name) for path in (results.folder / "runs").iterdir()
     )
-    assert r"\$x\$ & 2 &" in prose.latex(cells_of(results)[0])
+    assert r"\$x\$ & 2 &" in latex.latex(cells_of(results)[0])
 
 
 def test_labels_stay_text_in_figures(awkward):
@@ -79,22 +79,24 @@ def test_the_page_is_offline_and_has_its_figures_and_clip(tiny):
         0,
     )
     assert len(list((tiny.folder / "figures").iterdir())) == 5 * 3 + 1
-    assert "A teacher played 50% of the training games" in prose.methods(tiny.manifest)
+    assert "In “half”, a teacher played 50% of the training games" in methods.methods(
+        tiny.manifest, ["1"]
+    )
 
 
 @pytest.mark.parametrize(
     ("p", "finding", "sentence"),
     [
         (0.049, "reliably ahead of “alone”", "was lower than"),
-        (0.051, "cannot tell it apart from “alone”", "did not differ"),
+        (0.051, "(turns survived, 3 seeds), apart from “alone”", "did not differ"),
     ],
 )
 def test_the_words_follow_the_corrected_seed_level_test(tiny, p, finding, sentence):
     (cell,) = cells_of(tiny)
     cell.runs = cell.runs.assign(score=[1, 2, 3, 11, 12, 13])
     cell.comparisons = cell.comparisons.assign(t=-3.0, p=0.0, p_adjusted=[p, 0])
-    assert prose.finding(cell).startswith("“half” did best on its own, with a mean of 12.0")
-    assert finding in prose.finding(cell) and sentence in prose.sentences(cell)[0]
+    assert ("“half” did best on its own, with a mean of 12.0" in prose.finding(cell)) == (p < 0.05)
+    assert finding in prose.finding(cell) and sentence in prose.sentences(cell.tests("seed"))[0]
 
 
 def test_a_study_with_nothing_finished_still_gets_a_page(tiny, tmp_path):
@@ -130,7 +132,7 @@ def test_a_browser_shows_every_picture_and_nothing_overflows(tiny, tmp_path):
 def test_shares_of_different_teachers_make_no_curve(tiny):
     (cell,) = cells_of(tiny)
     assert cell.shares == {"alone": 0, "half": 0.5}
-    other = deepcopy(cell.arms[1]) | {"condition": "clumsy"}
-    other["essence"]["reliance"]["share"] = 0.25
-    other["essence"]["teachers"]["expert"]["noise"] = 0.5
+    other = deepcopy(cell.arms[1]).model_copy(update={"condition": "clumsy"})
+    other.settings["reliance"]["share"] = 0.25
+    other.settings["teachers"]["expert"]["noise"] = 0.5
     assert not replace(cell, arms=[*cell.arms, other]).shares

@@ -11,7 +11,9 @@ from support import TINY, cli, contents, python, study_file
 
 import socialrl
 from socialrl.study import slurm
-from socialrl.study.jobs import Job
+from socialrl.study.jobs import jobs_of
+from socialrl.study.outline import Slurm
+from socialrl.study.plan import plan
 
 needs_proc = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads Linux's /proc")
 LONGER = TINY | {
@@ -127,17 +129,41 @@ def test_submitit_gives_the_same_results(tiny, tmp_path):
         quiet=True,
     )
     assert contents(tmp_path) == contents(tiny.folder)
-    assert len(list((tmp_path / "slurm").glob("*.out"))) == 1 + 2 + 1
+    assert (
+        len(list((tmp_path / "slurm").glob("*.out"))) == 3 + 1 + 1 + 1
+    )  # Experts, alone, taught, report.
     assert not list(tmp_path.rglob("*.pkl"))
 
 
-@pytest.mark.parametrize(
-    ("runs", "games", "sizes"), [(5, 400, {3, 2}), (5, 5000, {1}), (5000, 5000, {6, 2})]
-)
-def test_short_runs_are_packed_and_arrays_stay_within_slurms_limit(runs, games, sizes):
-    tasks = slurm.pack([Job(None, k, {"games": games}, 0, None, []) for k in range(runs)], 1000)
-    assert (
-        {len(task) for task in tasks} == sizes
-        and sum(map(len, tasks)) == runs
-        and len(tasks) <= 1000
-    )
+def packed(study, changes, tmp_path):
+    study = plan(study, changes)
+    jobs = [job for job in jobs_of(study, tmp_path) if job.aim is None]
+    tasks = slurm.pack(jobs, study.source.slurm.games_per_task)
+    assert [job for task in tasks for job in task] == jobs
+    return tasks
+
+
+def test_tasks_are_packed_by_work_and_arrays_stay_within_slurms_limit(tmp_path):
+    cartpole = packed("cartpole", {"seeds": 50}, tmp_path)
+    assert len(cartpole) > 50 and max(map(len, cartpole)) < 25
+    assert len(packed("tradeoff", {}, tmp_path)) == 25
+    assert len(packed(TINY, {}, tmp_path)) == 1
+    assert 300 < len(packed({"seeds": 5000}, {}, tmp_path)) <= 1000
+
+
+def test_tasks_ask_to_be_requeued_and_take_flags_without_a_value(tmp_path, monkeypatch):
+    monkeypatch.setattr("submitit.slurm.slurm.SlurmExecutor.affinity", lambda *_: 2)
+    settings = Slurm(options={"exclusive": True, "hold": False, "nice": 1})
+    executor = slurm._executor(tmp_path, settings, ["7", "8"])._executor
+    script = executor._make_submission_file_text("true", "uid").splitlines()
+    flags = {line.removeprefix("#SBATCH --") for line in script}
+    assert {"requeue", "exclusive", "nice=1", "dependency=afterany:7:8"} <= flags
+    assert not any("hold" in flag for flag in flags if "=" not in flag or "False" in flag)
+
+
+def test_a_task_that_saves_nothing_between_time_limits_gives_up(tmp_path):
+    task, jobs = slurm.Task(), jobs_of(plan(TINY), tmp_path)
+    assert [task.checkpoint(jobs) is None for _ in range(5)] == [False] * 4 + [True]
+    jobs[0].path.mkdir(parents=True)
+    (jobs[0].path / "checkpoint.safetensors").touch()
+    assert task.checkpoint(jobs) is not None

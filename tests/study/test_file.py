@@ -9,6 +9,7 @@ from support import TINY, cli, study_file
 from socialrl.errors import BadInput
 from socialrl.study import file
 from socialrl.study.plan import plan
+from socialrl.study.resolved import resolved
 
 CLEAN = (
     'games = 200_000\n\n[conditions."25% expert"]\nreliance = { kind = "share", share = 0.25 }\n'
@@ -16,7 +17,7 @@ CLEAN = (
 
 
 def ids(study):
-    return [run.id for arm in study.arms for run in arm.runs]
+    return [run.id for arm in study.arms for run in study.graph.runs[arm].values()]
 
 
 def planned(tmp_path, text):
@@ -116,7 +117,10 @@ def test_set_takes_dotted_keys_and_toml_values():
         "learner.loss=huber",
     ]
     arms = {arm.condition: arm for arm in plan("quick", file.assignments(texts)).arms}
-    assert (arms["25% expert"].settings.reliance.share, arms["50% expert"].seeds) == (0.3, [4, 5])
+    assert (arms["25% expert"].settings.phases[0].reliance.share, arms["50% expert"].seeds) == (
+        0.3,
+        [4, 5],
+    )
     assert {arm.settings.learner.loss for arm in arms.values()} == {"huber"}
     with pytest.raises(BadInput, match="is swept"):
         plan({"sweep": {"world.size": [5]}}, {"world.size": 6})
@@ -137,7 +141,7 @@ def test_a_whole_number_is_the_same_however_it_is_written():
 
 
 def survives_resolving(study):
-    again = plan(tomllib.loads(tomli_w.dumps(study.resolved())))
+    again = plan(tomllib.loads(tomli_w.dumps(resolved(study))))
     return ids(again) == ids(study) and [arm.cell for arm in again.arms] == [
         arm.cell for arm in study.arms
     ]
@@ -154,6 +158,10 @@ overrides = st.sampled_from(
         {"games": 7},
         {"games": 8, "world": {"turns": 5}, "learner": {"discount": 0.5}},
         {"seeds": [3]},
+        {"phases": [{"name": "p", "games": 2}, {"games": 3, "reliance": {"share": 1}}]},
+        {"phases": {"p": {"games": 4, "world": {"turns": 7}}}},
+        {"transfer": {"t": {"world": {"turns": 3}}}},
+        {"generations": 2, "teachers": {"e": {"kind": "parent"}}, "reliance": {"share": 1}},
         {"world": {"kind": "cartpole"}},
         {"world": {"kind": "platformer"}},
         {"learner": {"kind": "q-learning"}},

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import CARTPOLE, ROOT, TINY, contents
+from support import CARTPOLE, ROOT, TINY, contents, stamps
 
 import socialrl
 from socialrl import storage
@@ -25,10 +25,6 @@ def folder(tiny, tmp_path):
 
 def rerun(folder, *changes):
     return socialrl.run(merge(TINY, *changes), folder, workers=1, quiet=True)
-
-
-def stamps(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.glob("*/*/result.safetensors")}
 
 
 def test_the_tables_have_their_columns_and_agree(tiny):
@@ -73,7 +69,7 @@ def test_more_seeds_and_conditions_reuse_finished_runs(folder):
     before = stamps(folder)
     results = rerun(folder, {"seeds": 4, "conditions": {"all": {"reliance": {"share": 1}}}})
     assert len(results.runs) == 12 and before.items() <= stamps(folder).items()
-    assert len(list((folder / "teachers").iterdir())) == 1
+    assert len(list((folder / "teachers").iterdir())) == 4
 
 
 @pytest.mark.parametrize(
@@ -243,12 +239,12 @@ def test_format_1_demonstrations_open_whole():
 
 
 def test_newer_formats_are_refused(folder, tmp_path):
-    (folder / "manifest.json").write_text(json.dumps({"format": 2}))
-    storage.save_arrays(tmp_path / "new", {}, format=2)
+    (folder / "manifest.json").write_text(json.dumps({"format": 3}))
+    storage.save_arrays(tmp_path / "new", {}, format=3)
     for attempt in (
         lambda: socialrl.load(folder),
         lambda: rerun(folder),
         lambda: Demonstrations.load(tmp_path / "new"),
     ):
-        with pytest.raises(BadInput, match=r"format version 2.*Upgrade"):
+        with pytest.raises(BadInput, match=r"format version 3.*Upgrade"):
             attempt()

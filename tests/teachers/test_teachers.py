@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import CARTPOLE, TINY, assemble, train
+from support import CARTPOLE, TINY, assemble, first_phase, score_of, train, training
 
 import socialrl
 from socialrl.compiled import Dice
@@ -12,7 +12,6 @@ from socialrl.teachers.base import panel_of
 from socialrl.teachers.demonstrations import Examples
 from socialrl.teachers.gaussian import GaussianPrior
 from socialrl.teachers.priors import Classifier
-from socialrl.training.loop import play
 
 DICE = Dice.new()
 
@@ -55,7 +54,7 @@ def test_a_prior_learns_a_rule_and_knows_how_sure_to_be(model):
     rule = (seen[:, 0] > 1) ^ (seen[:, 2] > 0)
     actions = (rule ^ (random.random(4000) < 0.2)).astype(np.int64)
     prior = Classifier(model=model, updates=300).fit(
-        Examples(seen, actions), assemble(CARTPOLE).stage
+        Examples(seen, actions), (assembly := assemble(CARTPOLE)).stage(first_phase(assembly))
     )
     advice = np.array([prior.advise(row, DICE) for row in seen[:100]])
     assert (advice[:, 0] == rule[:100]).all()
@@ -64,22 +63,20 @@ def test_a_prior_learns_a_rule_and_knows_how_sure_to_be(model):
 
 def test_the_scripted_forager_is_good_and_without_eating_is_a_floor():
     def score(**settings):
-        parts = assemble(
+        assembly = assemble(
             {"teachers": {"t": {"kind": "scripted"} | settings}, "reliance": {"share": 1}}
         )
-        return (
-            play(parts.cast(test=True), parts.tests(0, range(1000), 1, 0)).results["turns"].mean()
-        )
+        return score_of(assembly, 1000, source=1)
 
     assert score() > 40 > score(noise=0.5)
     assert 14 < score(eats=False) <= 15
 
 
 def test_noise_replaces_advice_at_its_rate():
-    parts = assemble(
+    assembly = assemble(
         {"teachers": {"t": {"kind": "scripted", "noise": 0.3}}, "reliance": {"share": 1}}
     )
-    panel = panel_of(parts.members, parts.spaces)
+    panel = panel_of(assembly.members(first_phase(assembly)), assembly.spaces)
     seen = np.array([0.9, 0, 0, 1, 10, 1, 0, 5, 5, 5, 5], np.float32)
     assert np.mean([panel.ask(1, seen, DICE)[0] == 4 for _ in range(3000)]) == pytest.approx(
         0.7 + 0.3 / 5, abs=0.03
@@ -117,7 +114,7 @@ def test_recorded_games_are_replayed_and_scored_by_the_studys_rewards(demos, tmp
     results = socialrl.run(study, tmp_path / "out", quiet=True)
     games = {game.seed: len(game.actions) for game in Demonstrations.load(demos).games}
     demos.unlink()  # The results folder has its own copy.
-    played = train(results.stored(None, None, None).parts.cast(), 40).results
+    played = train(training(results.stored().assembly), 40).results
     assert dict(zip(played["seed"], played["turns"], strict=True)) == games
     assert not played["reward"].any()
 
@@ -160,7 +157,8 @@ def test_a_network_prior_is_fitted_once_and_again_if_its_file_is_damaged(tmp_pat
     table = {"teachers": {"prior": prior, "agent": {"kind": "random"}}, "reliance": {"share": 1}}
 
     def weights():
-        return assemble(table, tmp_path).members[0].teacher.weights
+        assembly = assemble(table, tmp_path)
+        return assembly.members(first_phase(assembly))[0].teacher.weights
 
     first = weights()
     (file,) = tmp_path.glob("priors/*.safetensors")

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from support import CARTPOLE, TINY, assemble, contents, score_alone, train
+from support import CARTPOLE, TINY, assemble, contents, score_of, train, training
 
 import socialrl
 from socialrl.settings import merge
 from socialrl.training import run
-from socialrl.training.loop import Played, Result
+from socialrl.training.loop import GameResult
+from socialrl.training.pace import Pace
 from socialrl.training.tallies import Tallies
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -65,7 +66,7 @@ def test_a_run_that_is_stopped_again_and_again_ends_the_same(name, tmp_path, mon
     monkeypatch.setattr(run, "CHECKPOINT_SECONDS", -1)
     monkeypatch.setattr(run.Run, "checkpoint", save_and_stop)
     monkeypatch.setattr(
-        run.Pace, "__init__", lambda self: setattr(self, "games", 190 if "share" in name else 23)
+        Pace, "__init__", lambda self: setattr(self, "games", 190 if "share" in name else 23)
     )
     stops = 0
     while stops < 500:
@@ -93,9 +94,9 @@ def test_testing_does_not_disturb_training(tiny, tmp_path):
 
 
 def test_replay_holds_the_share_of_games_and_the_share_of_turns_is_reported(tiny):
-    parts = assemble(SCRIPTED | {"reliance": {"share": 0.25}, "learner": {"replay_games": 40}})
-    played = train(parts.cast(), 120)
-    assert parts.learner.replay.lengths.tolist() == played.results["turns"][-40:].tolist()
+    assembly = assemble(SCRIPTED | {"reliance": {"share": 0.25}, "learner": {"replay_games": 40}})
+    played = train(training(assembly), 120)
+    assert assembly.learner.replay.lengths.tolist() == played.results["turns"][-40:].tolist()
     assert (
         (played.taught[-40:, 0] == played.results["turns"][-40:]).sum()
         == 10
@@ -107,9 +108,9 @@ def test_replay_holds_the_share_of_games_and_the_share_of_turns_is_reported(tiny
 
 def test_the_papers_measures_by_hand():
     spaces = assemble({}).spaces
-    tallies, results = Tallies.new(1, 1, spaces), Result.array(40)
+    tallies, results = Tallies.new(1, 1, spaces), GameResult.array(40)
     results["turns"] = np.arange(1, 41)
-    tallies.add(Played(results, np.ones((40, 1), np.int64), False), spaces, 0, 0, 40)
+    tallies.add(results, np.ones((40, 1), np.int64), spaces, 0, 0, 40)
     measures = tallies.measures(["t"])
     assert [
         measures[key] for key in ("early_reward", "total_reward", "final_reward", "teacher_turns")
@@ -132,12 +133,12 @@ def test_a_good_teacher_gives_a_jumpstart(name, tmp_path):
 
 def test_drop_learns_to_leave_a_random_teacher_and_still_learns():
     teachers = {"expert": {"kind": "random"}, "prior": SHOWN["prior"]}
-    parts = assemble(
+    assembly = assemble(
         {"world": {"kind": "cartpole"}, "teachers": teachers, "reliance": {"kind": "drop"}}
     )
-    played = train(parts.cast(), 1000)
+    played = train(training(assembly), 1000)
     early, late = (
         played.taught[games].sum() / played.results["turns"][games].sum()
         for games in (slice(10), slice(-200, None))
     )
-    assert late < early and score_alone(parts, 20) > 40
+    assert late < early and score_of(assembly, 20) > 40

@@ -5,14 +5,15 @@ import numpy as np
 import pygame
 import pytest
 from PIL import Image
-from support import CARTPOLE, TINY, assemble, cli
+from support import CARTPOLE, TINY, assemble, cli, first_phase, training
 
 import socialrl
 from socialrl.drawing import base
 from socialrl.drawing.window import Window
 from socialrl.errors import BadInput
-from socialrl.study.folder import prepare
+from socialrl.study.execution import prepare
 from socialrl.study.plan import plan
+from socialrl.study.runner import Runner
 from socialrl.teachers import Demonstrations
 from socialrl.viewer import panels
 
@@ -185,9 +186,9 @@ def test_play_keeps_every_finished_game_and_the_file_teaches(tmp_path, drive, en
             "teachers": {"me": teacher | {"file": str(path)}},
             "reliance": {"share": 1},
         }
-        prepare(plan(table), out := tmp_path / teacher["kind"])
-        parts = assemble(table, out)
-        member, dice = parts.members[0], parts.cast().dice
+        prepare(Runner(plan(table), out := tmp_path / teacher["kind"], 1, "local", True))
+        assembly = assemble(table, out)
+        member, dice = assembly.members(first_phase(assembly))[0], training(assembly).dice
         member.teacher.begin(0, dice)
         assert member.teacher.advise(Demonstrations.load(path).games[0].seen[0], dice)[0] == 0
     with pytest.raises(BadInput, match="another world"):

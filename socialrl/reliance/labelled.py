@@ -16,7 +16,7 @@ class Tally(Record):
 
 
 @part
-class Lessons(NamedTuple):
+class LabelledStates(NamedTuple):
     tally: Tally
     seen: np.ndarray
     actions: np.ndarray
@@ -24,7 +24,7 @@ class Lessons(NamedTuple):
     fitted_actions: np.ndarray
 
     @classmethod
-    def new(cls, stage: Stage, room: int) -> "Lessons":
+    def new(cls, stage: Stage, room: int) -> "LabelledStates":
         seen = np.zeros((room, len(stage.spaces.features)), np.float32)
         actions = np.zeros(room, np.int64)
         return cls(Tally(), seen, actions, seen.copy(), actions.copy())

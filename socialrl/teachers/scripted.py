@@ -1,57 +1,15 @@
-"""Live teachers: a trained learner, a scripted forager and a random player."""
+"""Teachers that never learned: a scripted forager and a random player."""
 
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from socialrl.compiled import Dice, kernel, part_like
 from socialrl.errors import BadInput
-from socialrl.learners.base import best
-from socialrl.settings import Games, Reward, Seed, Table
 from socialrl.teachers.base import Stage, Teacher, TeacherSettings
-from socialrl.worlds import WorldSettings
+from socialrl.worlds import WorldSettings, bushes
 from socialrl.worlds.bushes import DX, DY, EAT, BushSettings
-
-
-@part_like(Teacher)
-class Expert(NamedTuple):
-    policy: Any
-    q: np.ndarray
-
-    def begin(self, seed: int, dice: Dice) -> int:
-        self.policy.begin()
-        return seed
-
-    def watch(self, seen: np.ndarray) -> None:
-        self.policy.evaluate(seen, self.q)
-
-    def advise(self, seen: np.ndarray, dice: Dice) -> tuple[int, float]:
-        return best(self.q, dice), 1.0
-
-
-class PretrainedSettings(TeacherSettings):
-    """A learner that the study trains alone, once, and keeps with the results.
-
-    Each world supplies defaults for these settings; the results' study.toml shows them.
-    """
-
-    kind: str = "pretrained"
-    games: Games = 100_000
-    """Its training games."""
-    seed: Seed = 0
-    """Its seed. Every run of the study learns from the same expert."""
-    world: Table = {}
-    """Changes to the world while it trains, such as easier rewards."""
-    learner: Table = {}
-    """Its learner. It inherits nothing from the study's, so changing that leaves it alone."""
-    test: Table = {}
-    """Its tests."""
-    aim: Reward | Literal["best"] = "best"
-    """Keep the weights whose test came closest to this score."""
-
-    def build(self, stage: Stage) -> Expert:
-        return Expert(stage.trained_policy(self), np.zeros(len(stage.spaces.actions), np.float32))
 
 
 @part_like(Teacher)
@@ -76,7 +34,7 @@ class ScriptedForager(NamedTuple):
     """Takes the most appealing action, knowing only what the learner would see."""
 
     sight: int
-    bushes: int
+    bush_slots: int
     eats: bool
     sated: float  # The hunger below which part of a bite would be wasted.
     heading: np.ndarray
@@ -97,19 +55,21 @@ class ScriptedForager(NamedTuple):
         return chosen, 1.0
 
     def appeal(self, action: int, seen: np.ndarray) -> float:
-        hunger, wall_x, wall_y, food_distance = seen[0], seen[1], seen[2], seen[3]
+        hunger, food_distance = seen[bushes.HUNGER], seen[bushes.FOOD_DISTANCE]
+        wall_x, wall_y = seen[bushes.WALL_X], seen[bushes.WALL_Y]
+        offsets = seen[bushes.OFFSETS :]
         dx, dy = (0, 0) if action == EAT else (DX[action], DY[action])
         if (dx and dx == wall_x) or (dy and dy == wall_y):
             return -1000.0
         appeal = 0.0
-        for thing in range((len(seen) - 5) // 2):
-            x, y = seen[5 + 2 * thing], seen[6 + 2 * thing]
+        for thing in range(len(offsets) // 2):
+            x, y = offsets[2 * thing], offsets[2 * thing + 1]
             distance = abs(x - dx) + abs(y - dy)
             if x > self.sight:
                 continue
             if distance == 0:
                 return -1000.0
-            if thing >= self.bushes:
+            if thing >= self.bush_slots:
                 appeal -= 100.0 if distance == 1 else 1.5 / distance
             elif thing == 0 and self.eats:
                 appeal -= distance
@@ -140,4 +100,5 @@ class ScriptedSettings(TeacherSettings):
         world = stage.world_settings
         assert isinstance(world, BushSettings)
         sated = min(0.5, world.bite / world.max_energy)
-        return ScriptedForager(world.sight, world.bushes, self.eats, sated, np.zeros(1, np.int64))
+        slots = bushes.bush_slots(stage.spaces)
+        return ScriptedForager(world.sight, slots, self.eats, sated, np.zeros(1, np.int64))
