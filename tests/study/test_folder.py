@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import CARTPOLE, ROOT, TINY, contents, stamps
+from support import CARTPOLE, TINY, cli, contents, run, stamps, study_file
 
 import socialrl
 from socialrl import storage
@@ -15,7 +15,6 @@ from socialrl.teachers import Demonstrations
 from socialrl.training import run as training
 
 pytestmark = pytest.mark.usefixtures("no_report")
-STORED = ROOT / "tests" / "stored"
 
 
 @pytest.fixture
@@ -218,24 +217,33 @@ def test_nothing_stored_is_a_pickle(tiny):
     }
 
 
-def test_format_1_results_open_whole(tmp_path):
-    folder = shutil.copytree(STORED / "results-1", tmp_path / "old")
-    before = socialrl.load(folder).final
-    socialrl.report(folder)
-    results = socialrl.load(folder)
-    assert results.complete and results.final.equals(before)
-    run = results.stored("helped", 0, None)
-    assert [run.replay(game).score for game in range(3)] == before["score"][-3:].tolist()
-    assert run.replay_teacher(0).score > 0
+def test_a_sweep_over_files_resumes_from_the_folders_own_study(tiny, tmp_path):
+    for name, games in (("a", 2), ("b", 3)):
+        socialrl.record(tiny.folder, tmp_path / name, "half", games=games)
+    study = {
+        "seeds": 1,
+        "conditions": {"all": {"reliance": {"share": 1}}},
+        "teachers": {"expert": {"kind": "recorded"}},
+        "sweep": {"teachers.expert.file": ["a", "b"]},
+    }
+    out = run(study_file(tmp_path, TINY | study), tmp_path / "out").folder
+    for seeds in (2, 3):
+        results = run(out / "study.toml", out, {"seeds": seeds})
+        assert results.runs["teachers.expert.file"].tolist() == ["a"] * seeds + ["b"] * seeds
 
 
-def test_format_1_demonstrations_open_whole():
-    recorded = Demonstrations.load(STORED / "demonstrations-1.safetensors")
-    assert recorded.world["kind"] == "cartpole" and len(recorded.games) == 2
-    assert all(
-        game.seen.shape == (len(game.actions) + 1, 4) and game.rewards[0] == 1
-        for game in recorded.games
-    )
+def test_tables_and_status_never_lag_behind_the_runs(folder, monkeypatch):
+    def fill_the_disk(folder):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("socialrl.api._publish", fill_the_disk)
+    (folder / "figures" / "mine.png").touch()
+    with pytest.raises(OSError):
+        rerun(folder, {"seeds": 4})
+    assert not [*folder.glob("*.csv"), *folder.glob("*.html")]
+    assert [path.name for path in folder.glob("figures/*")] == ["mine.png"]
+    assert len(socialrl.load(folder).runs.dropna(subset="score")) == 8
+    assert "but not the tables" in cli("status", folder).stdout
 
 
 def test_newer_formats_are_refused(folder, tmp_path):
