@@ -59,7 +59,7 @@ class GymnasiumSettings(WorldSettings):
     """Where no time limit is registered, look for the environment's own. False: use 1,000."""
     states: Literal["exact", "binned"] = "exact"
     """`exact` keeps whole numbers and a table's states apart. `binned` takes every `Box` as
-    continuous, ignores bounds beyond a million, and lets states share a table's rows."""
+    continuous, and ignores bounds beyond a million."""
     text: Literal["left out", "characters"] = "left out"
     """What becomes of a `Text` observation: nothing, or a feature for each character."""
     fresh: bool = False

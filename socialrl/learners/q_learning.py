@@ -75,8 +75,8 @@ class QLearningSettings(LearnerSettings):
     rows: int = Field(DEFAULT_ROWS, ge=1, le=2**24)
     """The table's largest size, rounded up to a power of two."""
     hashed: bool = False
-    """Let states share rows when there are more than `rows`. Otherwise a full table stops the run.
-    Several tilings always share rows, except in a Gymnasium environment."""
+    """Let states share rows when there are more than `rows`. Otherwise a full plain table stops
+    the run. A Gymnasium world also needs `states = "binned"`."""
     explore: SteadyExploration = SteadyExploration()
 
     rates = ("learning_rate", "discount", "explore")

@@ -257,7 +257,7 @@ def _claim_rows(table: np.ndarray, cells: np.ndarray) -> None:
         if row == NO_ROOM:
             raise BadInput(
                 "learner.rows: the table is full, and another state would have to share a row. "
-                'Raise it, or set world.states = "binned" to let states share.'
+                "Raise it."
             )
         for number in range(KEY_COLUMNS):
             table[row, table.shape[1] - KEY_COLUMNS + number] = _piece(cells[tiling], number)

@@ -43,6 +43,8 @@ def main_table(cell: Cell) -> pd.DataFrame:
             "95% CI": _intervals(summary),
         }
     )
+    if len(matched := prose.comparable_runs(cell)) < len(cell.runs):
+        table["on shared seeds"] = cell.summary_of("score", matched)["mean"].map(number)
     if cell.has_dynamic_help:
         table["with help"] = means["helped_score"].map(number)
     if means["teacher_turns"].any():

@@ -75,9 +75,9 @@ def cautions(cell: Cell) -> list[str]:
     return _diverged(cell) + _weak_teachers(cell)
 
 
-def _comparable_runs(cell: Cell, tests: pd.DataFrame) -> pd.DataFrame:
+def comparable_runs(cell: Cell) -> pd.DataFrame:
     """Under a paired test, the runs of the seeds that every condition has."""
-    if not (tests["test"] == "paired").any():
+    if not (cell.comparisons["test"] == "paired").any():
         return cell.runs
     per_seed = cell.runs.groupby("seed")["condition"].transform("size")
     shared = cell.runs[per_seed == cell.runs["condition"].nunique()]
@@ -103,7 +103,7 @@ def _mean(value: float) -> str:
 
 def _standing(cell: Cell) -> str:
     tests = cell.tests("seed")
-    runs = _comparable_runs(cell, tests)
+    runs = comparable_runs(cell)
     summary = cell.summary_of("score", runs)
     means = summary["mean"]
     best = means.idxmax()
