@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 
 from socialrl import plugins
-from socialrl.learners import LEARNERS
+from socialrl.learners import IMITATIONS, LEARNERS
 from socialrl.reliance import RULES
 from socialrl.settings import Settings, flatten
 from socialrl.study.outline import StudyFile
@@ -79,6 +79,7 @@ def page() -> str:
     for table, kinds in (
         ("world", WORLDS),
         ("learner", LEARNERS),
+        ("learner.imitation", IMITATIONS),
         ("teachers.NAME", TEACHERS),
         ("reliance", RULES),
     ):

@@ -1,6 +1,7 @@
 """The base of every part's settings, and the messages for values that do not fit."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
@@ -34,6 +35,11 @@ class Settings(BaseModel):
         if isinstance(value, bool) and wanted is not bool:
             raise ValueError("this is not a true-or-false setting")
         return value
+
+    @classmethod
+    def with_parts(cls, table: Table, base: Path, where: str) -> Table:
+        """`table`, with any inner table that has a `kind` of its own made into its settings."""
+        return table
 
     @classmethod
     def parse(cls, table: Any, where: str) -> Self:

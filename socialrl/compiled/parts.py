@@ -6,7 +6,7 @@ part brings every array it needs, and its methods take positional arguments only
 """
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, wraps
 from inspect import get_annotations, getmembers, isfunction
 from operator import itemgetter, setitem
 from types import FunctionType
@@ -90,6 +90,17 @@ def inline(function: F) -> F:
     return cast(F, register_jitable(**_options(function))(function))
 
 
+def compiled_if_possible(method: F) -> F:
+    """A method that plain Python too runs compiled, unless its part holds a plain Python one."""
+
+    @wraps(method)
+    def call(part: Any, *arguments: Any) -> Any:
+        return entry_point(method, part)(part, *arguments)
+
+    call.as_written = method  # type: ignore[attr-defined]
+    return cast(F, call)
+
+
 def kernel(function: F) -> F:
     """A function or method that is compiled even when plain Python calls it."""
     compiler = cached if _is_ours(function) else njit  # A user's may read data that can change.
@@ -121,7 +132,8 @@ def part_like(defaults: type) -> Callable[[C], C]:
 def _compiled(method: Any) -> Any:
     if is_jitted(method):
         return method
-    return njit(no_cpython_wrapper=True, **_options(method))(method)
+    written = getattr(method, "as_written", method)
+    return njit(no_cpython_wrapper=True, **_options(written))(written)
 
 
 @infer_getattr

@@ -1,5 +1,7 @@
 """What every learner offers."""
 
+import math
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
@@ -43,9 +45,30 @@ def best(values: np.ndarray, dice: Dice) -> int:
 
 
 @inline
-def td_target(reward: float, discount: float, next_value: float, terminal: bool) -> float:
-    """A time limit is not terminal: the future it hides still counts."""
-    return reward if terminal else reward + discount * next_value
+def first_best(values: np.ndarray) -> int:
+    chosen = 0
+    for index in range(len(values)):
+        chosen = index if values[index] > values[chosen] else chosen
+    return chosen
+
+
+@inline
+def log_normaliser(values: np.ndarray, temperature: float) -> float:
+    """The softmax gives each value the chance exp(value / temperature - this)."""
+    largest, summed = values[first_best(values)] / temperature, 0.0
+    for value in values:
+        summed += math.exp(value / temperature - largest)
+    return largest + math.log(summed)
+
+
+@kernel
+def softmax_choice(values: np.ndarray, temperature: float, dice: Dice) -> int:
+    roll, normaliser = dice.random(), log_normaliser(values, temperature)
+    for index in range(len(values)):
+        roll -= math.exp(values[index] / temperature - normaliser)
+        if roll < 0:
+            return index
+    return first_best(values)
 
 
 class Policy(Protocol):
@@ -73,11 +96,30 @@ class Acts(Protocol):
 
 
 class Learner(Acts, Protocol):
+    def temperature(self, game: int) -> float:
+        """Of its own choices in this training game. At zero it takes the best action."""
+        return 0.0
+
     def learn_turn(self, log: GameLog) -> None:
         """Learn from the turn just played."""
 
     def learn_game(self, log: GameLog, dice: Dice) -> None:
         """Learn from the game just ended."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a learner needs to know of a phase, besides its own settings."""
+
+    explore_games: range
+    imitation_games: range
+    """The games that each of those schedules runs over."""
+    loss: Any = None
+    """The term that its `imitation` built."""
+    model: Policy | None = None
+    """The teacher whose Q-values it imitates."""
+    teacher_score: float | None = None
+    """That of its teacher in this phase's world, if it needs one and one could be measured."""
 
 
 class Exploration(Settings):
@@ -116,9 +158,13 @@ class LearnerSettings(Settings):
     def build(self, spaces: Spaces, folder: Path, key: int, games: int) -> Acts:
         raise NotImplementedError
 
-    def retune(self, learner: Any, games: range) -> Acts:
-        """`learner` with these settings' `rates`, and exploration scheduled over those games."""
+    def retune(self, learner: Any, tuning: Tuning) -> Acts:
+        """`learner` as it goes on in a phase with these settings' `rates`."""
         return learner
+
+    def schedules(self) -> dict[str, Any]:
+        """The settings behind its `explore` and `imitation` schedules."""
+        return {"explore": None, "imitation": None}
 
     def inputs(self, spaces: Spaces) -> list[Any]:
         """What its weights stand for. They carry over between worlds in which this is the same."""

@@ -7,20 +7,20 @@ import numpy as np
 from socialrl.compiled import kernel, part
 from socialrl.compiled.vectors import LANES, WIDE, load, load_wide, matrix, store, zeros
 from socialrl.learners.algebra import Adam, adam_step, add_product
+from socialrl.learners.batch import Batch, Reading
 from socialrl.learners.lstm import Lstm, Tape, activate, embed, read_out
-from socialrl.learners.replay import Batch
 
 
 @kernel
 def forward(
-    weights: np.ndarray, bias: int, tape: Tape, batch: Batch, shift: int, q: np.ndarray
+    weights: np.ndarray, bias: int, tape: Tape, batch: Batch, reading: Reading, q: np.ndarray
 ) -> None:
-    """Read each sequence from a blank memory, and give its Q-values `shift` steps later."""
-    width, units, lead_in = batch.width, tape.cell.shape[1], batch.lead_in(shift)
-    for step in range(lead_in + batch.extent.steps):
+    """Read each sequence from a blank memory."""
+    width, units = batch.width, tape.cell.shape[1]
+    for step in range(reading.steps):
         here = (step + 1) * width  # The tape starts with a step of zeros.
         for k in range(width):
-            source = (step + shift - lead_in) * width + k
+            source = (reading.first + step) * width + k
             embed(weights, bias, batch.indices[source], batch.values[source], tape.gates, here + k)
         if step:
             recurrent = weights[bias + 1 : bias + 1 + units]
@@ -28,8 +28,8 @@ def forward(
                 tape.gates[here : here + width], tape.hidden[here - width : here], recurrent
             )
         activate(tape, here, width, width)
-    for row in range(batch.extent.first_scored * width, batch.extent.steps * width):
-        read_out(weights, tape.hidden, row + (1 + lead_in) * width, q[row])
+    for row in range(reading.first_wanted * width, reading.steps * width):
+        read_out(weights, tape.hidden, row + width, q[row])
 
 
 @kernel
@@ -84,28 +84,38 @@ class CompiledEngine(NamedTuple):
             matrix(4 * units, units),
         )
 
-    def predict(self, use_target: bool, batch: Batch, shift: int, q: np.ndarray) -> None:
-        forward(self.target if use_target else self.weights, self.bias, self.tape, batch, shift, q)
+    def predict(self, use_target: bool, batch: Batch, reading: Reading, q: np.ndarray) -> None:
+        forward(
+            self.target if use_target else self.weights, self.bias, self.tape, batch, reading, q
+        )
+
+    def head_backward(self, dq: np.ndarray, here: int) -> None:
+        """From one step's Q-values, back through the linear layer."""
+        gradient, (width, units) = self.gradient, self.d_hidden.shape
+        for k in range(width):
+            for action in range(dq.shape[1]):
+                slope, head = dq[k, action], self.bias + 1 + units + action
+                if slope == 0:  # As it is for all but one action, under the TD loss alone.
+                    continue
+                gradient[head, units] += slope
+                for j in range(0, units, LANES):
+                    hidden = load(self.tape.hidden, here + k, j)
+                    store(gradient, head, j, load(gradient, head, j) + slope * hidden)
+                    pull = slope * load(self.weights, head, j)
+                    store(self.d_hidden, k, j, load(self.d_hidden, k, j) + pull)
 
     @kernel
     def backward(self, batch: Batch) -> None:
-        """Add to `gradient`, from `batch.errors` and the last `predict`."""
+        """Add to `gradient`, from `batch.dq` and the last `predict`."""
         tape, weights, gradient, bias = self.tape, self.weights, self.gradient, self.bias
         width, units = self.d_hidden.shape
         for unit in range(units):
             for gate in range(4 * units):
                 self.transposed[gate, unit] = weights[bias + 1 + unit, gate]
-        for step in range(batch.extent.steps - 1, -1, -1):
+        for step in range(batch.now.steps - 1, -1, -1):
             here = (step + 1) * width
-            for k in range(width if step >= batch.extent.first_scored else 0):
-                error = batch.errors[step * width + k]
-                head = bias + 1 + units + batch.actions[step * width + k]
-                gradient[head, units] += error
-                for j in range(0, units, LANES):
-                    hidden = load(tape.hidden, here + k, j)
-                    store(gradient, head, j, load(gradient, head, j) + error * hidden)
-                    pull = error * load(weights, head, j)
-                    store(self.d_hidden, k, j, load(self.d_hidden, k, j) + pull)
+            if step >= batch.now.first_wanted:
+                self.head_backward(batch.dq[step * width : here], here)
             gates_backward(tape, here, self.d_hidden, self.d_cell)
             d_gates = tape.gates[here : here + width]
             for k in range(width):

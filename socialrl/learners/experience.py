@@ -18,6 +18,8 @@ class Turn(Record):
     sureness: float  # The acting teacher's confidence in its action: P in Wang and Taylor.
     reward: float
     terminal: bool
+    watched: bool  # The teacher acted, and the learner only looked on.
+    advice: int  # In a judged test game: what the teacher would have done.
 
 
 class Now(Record):
@@ -26,6 +28,7 @@ class Now(Record):
     learning: bool  # False in test games, which must leave no trace in any part.
     exploring: bool
     outcome: int
+    learner_acts: bool  # A teacher's choice is advice, which the learner carries out itself.
 
 
 @part

@@ -93,7 +93,7 @@ def read_out(weights: np.ndarray, hidden: np.ndarray, row: int, q: np.ndarray) -
         q[action] = total(summed) + weights[head + action, units]
 
 
-class Reading(Record):
+class Span(Record):
     window: int
     begun: bool  # Whether this game has had its first observation.
 
@@ -110,7 +110,7 @@ class Lstm(NamedTuple):
     encoder: Encoder
     weights: np.ndarray
     units: int  # Before padding.
-    reading: Reading
+    span: Span
     tape: Tape
     indices: np.ndarray
     values: np.ndarray
@@ -121,11 +121,11 @@ class Lstm(NamedTuple):
         weights = matrix(encoder.inputs + 1 + wide + actions, 4 * wide)
         tape = Tape.new(padded(window, 4) + 1, wide)
         pairs = np.zeros(slots, np.int32), np.zeros(slots, np.float32)
-        return cls(encoder, weights, units, Reading(window=window), tape, *pairs)
+        return cls(encoder, weights, units, Span(window=window), tape, *pairs)
 
     @kernel
     def begin(self) -> None:
-        self.reading.begun = False
+        self.span.begun = False
         for j in range(0, self.tape.cell.shape[1], LANES):
             store(self.tape.cell, 0, j, zeros())
             store(self.tape.hidden, 0, j, zeros())
@@ -136,7 +136,7 @@ class Lstm(NamedTuple):
         recurrent = self.weights[bias + 1 : bias + 1 + self.units]
         self.encoder.encode(seen, self.indices, self.values)
         embed(self.weights, bias, self.indices, self.values, tape.gates, 0)
-        if self.reading.window == CARRIED:
+        if self.span.window == CARRIED:
             add_row_product(tape.gates, tape.hidden, recurrent)
             activate(tape, 0, 1, 0)
         else:
@@ -146,11 +146,11 @@ class Lstm(NamedTuple):
     @kernel
     def slide_window(self, recurrent: np.ndarray) -> None:
         """Move every memory on by the observation whose part is in the first row of gates."""
-        tape, window = self.tape, self.reading.window
+        tape, window = self.tape, self.span.window
         for row in range(1, window):
             for column in range(0, tape.gates.shape[1], WIDE):
                 store(tape.gates, row, column, load_wide(tape.gates, 0, column))
-        if self.reading.begun:
+        if self.span.begun:
             rows = (window + 2) // 4 * 4  # All but the newest, rounded up for the product.
             add_product(tape.gates[:rows], tape.hidden[1 : rows + 1, : self.units], recurrent)
             activate(tape, 0, window, -1)
@@ -158,7 +158,7 @@ class Lstm(NamedTuple):
             for row in range(window - 1, -1, -1):
                 add_row_product(tape.gates[row:], tape.hidden[row + 1 :], recurrent)
                 activate(tape, row, 1, -1)
-            self.reading.begun = True
+            self.span.begun = True
 
     def recall(self) -> Arrays:
         """The memory behind the last Q-values."""

@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from socialrl.compiled import kernel, part, part_like
+from socialrl.compiled import Dice, kernel, part, part_like
 from socialrl.errors import BadInput, suggest
-from socialrl.learners.base import Exploration, Learner, LearnerSettings, Schedule, td_target
+from socialrl.learners.base import Exploration, Learner, Schedule, Tuning, first_best, scheduled
 from socialrl.learners.experience import GameLog
+from socialrl.learners.imitation import Imitation
+from socialrl.learners.targets import TdMethod, has_target, n_step_target, turns_ahead
 from socialrl.learners.tiles import DEFAULT_ROWS, Tiles, move_toward
+from socialrl.learners.value_learner import SHARED_RATES, ValueLearnerSettings
 from socialrl.settings import in_brackets
 from socialrl.storage import Arrays
-from socialrl.worlds import Spaces
+from socialrl.worlds import PLAYING, Spaces
 from socialrl.worlds.encoding import ExactSpaces
 
 
@@ -38,23 +41,60 @@ class QTable(NamedTuple):
 
 @part_like(Learner)
 class QLearning(NamedTuple):
+    """Each value moves down the losses' gradient. The TD loss is half the squared error."""
+
     policy: QTable
     explore: Schedule
+    softness: Schedule
     rate: float
-    discount: float
-    previous: np.ndarray
-    next_q: np.ndarray
+    td: TdMethod
+    imitation: Imitation
+    cells: np.ndarray
+    q: np.ndarray
+    teacher_q: np.ndarray
 
-    @kernel
+    def temperature(self, game: int) -> float:
+        return scheduled(self.softness, game)
+
     def learn_turn(self, log: GameLog) -> None:
-        turn = log.turns[log.now.turn]
-        self.policy.tiles.copy_cells(log.seen[log.now.turn], self.previous)
-        self.policy.evaluate(log.seen[log.now.turn + 1], self.next_q)
-        next_value = self.next_q[0]
-        for value in self.next_q:
-            next_value = max(next_value, value)
-        target = td_target(turn.reward, self.discount, next_value, turn.terminal)
-        move_toward(self.policy.table, self.previous, turn.action, target, self.rate)
+        if log.now.turn == 0:
+            weight = self.imitation.weigh(log.now.game)
+            self.td.pseudo_reward = weight if self.td.shaping else 0.0
+        if self.imitation.weighting.has_loss:
+            self.imitate(log)
+        if self.td.td_weight:
+            update_due_turns(self.policy, self.td, self.rate, log, self.cells, self.q)
+
+    def learn_game(self, log: GameLog, dice: Dice) -> None:
+        self.imitation.end_game(log)
+
+    def imitate(self, log: GameLog) -> None:
+        turn, imitation = log.now.turn, self.imitation
+        imitation.value_turn(log, turn, self.teacher_q)
+        self.policy.evaluate(log.seen[turn], self.q)
+        imitation.find_gradient(log.turns[turn], self.q, self.teacher_q)
+        self.policy.tiles.copy_cells(log.seen[turn], self.cells)
+        for action in range(len(self.q)):
+            if imitation.dq[action]:
+                target = self.q[action] - imitation.weighting.weight * imitation.dq[action]
+                move_toward(self.policy.table, self.cells, action, target, self.rate)
+
+
+@kernel
+def update_due_turns(
+    policy: QTable, td: TdMethod, rate: float, log: GameLog, cells: np.ndarray, q: np.ndarray
+) -> None:
+    """A turn is due once `n_step` rewards have followed it, or its game has ended."""
+    played = log.now.turn + 1
+    oldest = played - td.n_step
+    for first in range(max(0, oldest), oldest + 1 if log.now.outcome == PLAYING else played):
+        turn = log.turns[first]
+        if has_target(turn, td):
+            turns = turns_ahead(log.turns, first, played, td)
+            policy.tiles.copy_cells(log.seen[first], cells)
+            policy.evaluate(log.seen[first + turns], q)
+            target = n_step_target(log.turns, first, turns, q[first_best(q)], td)
+            move_toward(policy.table, cells, turn.action, target, rate * td.td_weight)
 
 
 class SteadyExploration(Exploration):
@@ -62,7 +102,7 @@ class SteadyExploration(Exploration):
     """The chance of a random action in the first game."""
 
 
-class QLearningSettings(LearnerSettings):
+class QLearningSettings(ValueLearnerSettings):
     """Q-learning on a table, updated after every turn."""
 
     kind: str = "q-learning"
@@ -79,7 +119,7 @@ class QLearningSettings(LearnerSettings):
     the run. A Gymnasium world also needs `states = "binned"`."""
     explore: SteadyExploration = SteadyExploration()
 
-    rates = ("learning_rate", "discount", "explore")
+    rates = SHARED_RATES
 
     def check(self, spaces: Spaces, folder: Path) -> None:
         for name, edges in self.edges.items():
@@ -105,20 +145,19 @@ class QLearningSettings(LearnerSettings):
 
     def build(self, spaces: Spaces, folder: Path, key: int, games: int) -> QLearning:
         return QLearning(
-            self.policy(spaces, folder),
-            self.explore.schedule(range(games)),
-            float(self.learning_rate),
-            float(self.discount),
-            np.zeros(self.tilings, np.int64),
-            np.zeros(len(spaces.actions), np.float32),
+            policy=self.policy(spaces, folder),
+            explore=self.epsilon(range(games)),
+            softness=self.softness(range(games)),
+            rate=float(self.learning_rate),
+            td=self.td_method(),
+            imitation=self.no_imitation(spaces),
+            cells=np.zeros(self.tilings, np.int64),
+            q=np.zeros(len(spaces.actions), np.float32),
+            teacher_q=np.zeros(len(spaces.actions), np.float32),
         )
 
-    def retune(self, learner: QLearning, games: range) -> QLearning:
-        return learner._replace(
-            explore=self.explore.schedule(games),
-            rate=float(self.learning_rate),
-            discount=float(self.discount),
-        )
+    def retune(self, learner: QLearning, tuning: Tuning) -> QLearning:
+        return self.retuned(learner, tuning)._replace(rate=float(self.learning_rate))
 
     def inputs(self, spaces: Spaces) -> list[Any]:
         return [
@@ -135,5 +174,5 @@ class QLearningSettings(LearnerSettings):
         bins = in_brackets({"edges": self.dump()["edges"]})
         return (
             f"Q-learning on {table}{bins} of up to {self.rows:,} rows, with a learning rate of "
-            f"{self.learning_rate:g} and a discount of {self.discount:g}; {self.explore.describe()}"
+            f"{self.learning_rate:g} and a discount of {self.discount:g}; {self.describe_shared()}"
         )

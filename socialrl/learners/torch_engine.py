@@ -10,8 +10,8 @@ import torch
 
 from socialrl.errors import BadInput
 from socialrl.learners.algebra import Adam
+from socialrl.learners.batch import Batch, Reading
 from socialrl.learners.lstm import CARRIED
-from socialrl.learners.replay import Batch
 from socialrl.storage import Arrays
 from socialrl.worlds.encoding import Encoder
 
@@ -112,15 +112,14 @@ class TorchEngine:
         self.adam, self.updates = adam, 0
 
     @one_thread()
-    def predict(self, use_target: bool, batch: Batch, shift: int, q: np.ndarray) -> None:
-        width, lead_in = batch.width, batch.lead_in(shift)
-        steps = lead_in + int(batch.extent.steps)
-        rows = slice((shift - lead_in) * width, (shift - lead_in + steps) * width)
+    def predict(self, use_target: bool, batch: Batch, reading: Reading, q: np.ndarray) -> None:
+        width, steps = batch.width, int(reading.steps)
+        rows = slice(reading.first * width, (reading.first + steps) * width)
         inputs = torch.zeros(steps * width, self.policy.encoder.inputs)
         indices = torch.from_numpy(batch.indices[rows]).long()
         inputs.scatter_add_(1, indices, torch.from_numpy(batch.values[rows]))
         inputs = inputs.view(steps, width, -1).to(self.policy.device)
-        if shift:
+        if reading is batch.later:
             with torch.no_grad():
                 values, _ = (self.target if use_target else self.policy.module)(inputs, None)
         else:
@@ -129,14 +128,13 @@ class TorchEngine:
                 torch.default_generator.manual_seed(self.key + self.updates)
                 values, _ = self.policy.module.train()(inputs, None)
             self.policy.module.eval()
-        self.q = values[lead_in:].flatten(0, 1)
+        self.q = values.flatten(0, 1)
         q[: len(self.q)] = self.q.detach().cpu().numpy()
 
     @one_thread()
     def backward(self, batch: Batch) -> None:
-        rows = np.arange(batch.extent.first_scored * batch.width, len(self.q))
-        slopes = np.zeros(self.q.shape, np.float32)
-        slopes[rows, batch.actions[rows]] = batch.errors[rows]
+        slopes = batch.dq[: batch.end_row()].copy()
+        slopes[: batch.first_scored_row()] = 0
         self.q.backward(torch.from_numpy(slopes).to(self.policy.device))
 
     @one_thread()

@@ -119,4 +119,4 @@ def choose(family: type[S], kinds: Mapping[str, Any], table: Any, base: Path, wh
         model = load(model, base, f"{where}.kind")
     if not (isinstance(model, type) and issubclass(model, family)):
         raise BadInput(f"{where}.kind: {kind} should be a subclass of {family.__name__}.")
-    return model.parse({**table, "kind": kind}, where)
+    return model.parse(model.with_parts({**table, "kind": kind}, base, where), where)

@@ -49,6 +49,8 @@ class RuleSettings(Settings):
     """Its name in the methods paragraph."""
     whole_games: ClassVar[bool] = False
     """Whether a teacher that plays at all plays from the first turn to the last."""
+    learner_acts: ClassVar[bool] = False
+    """Whether the learner carries out a teacher's choice itself, and so always sees its reward."""
 
     def sources(self, available: list[str]) -> list[str]:
         """The names of sources 1, 2, ..."""

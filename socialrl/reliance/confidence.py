@@ -7,7 +7,7 @@ from pydantic import Field
 
 from socialrl.compiled import Record, inline, kernel, part
 from socialrl.learners import EXPLORING, LEARNER, GameLog
-from socialrl.learners.base import td_target
+from socialrl.learners.targets import td_target
 from socialrl.learners.tiles import Tiles, move_toward
 from socialrl.reliance.base import RuleSettings
 from socialrl.teachers import Stage

@@ -93,7 +93,7 @@ def _over_training(
         major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator("auto", integer=True)
     )
     axes.set_xlim(left=0)
-    if not column.endswith("score"):
+    if not column.endswith(("score", "overestimation")):
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.set_ylim(-0.03, 1.03)
 
@@ -294,6 +294,19 @@ def _figures(cells: list[Cell], styles: Styles) -> Iterator[tuple[str, str, Figu
             "reliance",
             f"The share of training turns that a teacher played. {lines}",
             curves("reliance", "teacher's turns"),
+        )
+    if any("agreement" in cell.curves and cell.curves["agreement"].notna().any() for cell in cells):
+        yield (
+            "agreement",
+            f"The share of test turns on which the teacher would do as the learner did. {lines}",
+            curves("agreement", "agreement with the teacher"),
+        )
+    if all("overestimation" in cell.curves for cell in cells):
+        yield (
+            "overestimation",
+            "The Q-value of the learner's action on a test turn, less the discounted return that "
+            f"followed. {lines}",
+            curves("overestimation", "Q less return"),
         )
 
 

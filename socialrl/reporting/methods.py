@@ -33,7 +33,8 @@ MOST_VERSIONS = 12  # Of one sentence.
 def describe(family: str, table: Table) -> str:
     """Writing a report runs nobody else's code, so their parts are described by their settings."""
     base, kinds, wording = FAMILIES[family]
-    if ":" in table["kind"] or table["kind"] == "gymnasium":
+    kinds_named = [table["kind"], table.get("imitation", {}).get("kind", "")]
+    if any(":" in kind for kind in kinds_named) or table["kind"] == "gymnasium":
         shown = {key: value for key, value in table.items() if key not in ("teachers", "noise")}
         return wording.format(table["kind"]) + in_brackets(shown)
     return plugins.choose(base, kinds, table, Path(), family).describe()

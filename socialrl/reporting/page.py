@@ -22,6 +22,8 @@ MEASURE_NAMES = {
     "total_reward": "total reward",
     "final_reward": "final reward",
     "converged_reliance": "converged reliance",
+    "agreement": "agreement",
+    "overestimation": "overestimation",
 }
 
 
@@ -54,9 +56,9 @@ def main_table(cell: Cell) -> pd.DataFrame:
 
 def _measures_table(cell: Cell) -> pd.DataFrame:
     columns = {}
-    for measure in list(MEASURE_NAMES)[1:]:
+    for measure in (name for name in list(MEASURE_NAMES)[1:] if name in cell.runs):
         rows = cell.summary_of(measure)
-        digits = 2 if measure == "converged_reliance" else 1
+        digits = 1 if measure.endswith(("jumpstart", "reward")) else 2
         # The baseline's own jumpstart is zero but for rounding.
         means = [number(round(mean, 9), digits) for mean in rows["mean"]]
         texts = [

@@ -47,8 +47,8 @@ def _weak_teachers(cell: Cell) -> list[str]:
             own, chance = weak[f"teacher_score:{name}"].mean(), weak["random_score"].mean()
             said.append(
                 f"The teacher {quoted(name)} was not reliably better than chance in {len(weak)} of "
-                f"its {counted(len(runs), 'run')}: it scored {number(own)} there, and random play "
-                f"{number(chance)}."
+                f"its {counted(len(runs), 'run')}: on their final test games it scored "
+                f"{number(own)}, and random play {number(chance)}."
             )
     return said
 

@@ -30,6 +30,8 @@ def first_generation(table: Table, later: RunSettings, base: Path) -> RunSetting
     absent |= {name for name, teacher in later.teachers.items() if absent & set(teacher.needs())}
     first["teachers"] = {name: teachers[name] for name in teachers if name not in absent}
     for phase in first["phases"] or [first]:
+        if phase["learner"].get("imitation", {}).get("teacher") in absent:
+            phase["learner"] |= {"imitation": {"kind": "none"}, "td_weight": 1}
         rule = phase["reliance"]
         left = [name for name in rule["teachers"] if name not in absent]
         if left and rule.get("demonstrator") not in absent:

@@ -60,7 +60,11 @@ class ArmRecord(BaseModel):
 
     @property
     def sources(self) -> list[str]:
-        names = (name for phase in self.phases for name in phase["reliance"]["teachers"])
+        """Every teacher that plays or is imitated, in any phase."""
+        names = []
+        for phase in self.phases:
+            model = phase["learner"].get("imitation", {}).get("teacher")
+            names += [*phase["reliance"]["teachers"], *([model] if model else [])]
         return list(dict.fromkeys(names))
 
 

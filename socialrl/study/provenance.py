@@ -96,6 +96,6 @@ def require_same_play(older: Iterable[Job]) -> None:
         assembly = job.assemble()
         assembly.load(job.games)
         stored, _ = load_arrays(job.path / RESULT)
-        scores = Evaluation(assembly).final()[assembly.spaces.score]
+        scores = Evaluation(assembly).final().results[assembly.spaces.score]
         if not np.array_equal(scores, stored["score"]):
             raise _refuse(job, "its final test comes out otherwise")

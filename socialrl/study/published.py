@@ -13,7 +13,7 @@ PAGE, CLIP = "report.html", "figures/clip.gif"
 TABLES = ("runs", "final", "curves", "comparisons", "measures", "transfer")
 FIGURES = (
     *("learning-curves", "final-scores", "score-by-share", "generations", "transfer"),
-    *("outcomes", "training-scores", "reliance"),
+    *("outcomes", "training-scores", "reliance", "agreement", "overestimation"),
 )
 FIGURE_FORMATS = ("pdf", "png", "svg")
 

@@ -133,10 +133,14 @@ class Results:
         """A row for each turn of test games: what the learner saw, valued, did and held."""
         run = self.stored(condition, seed, cell, generation, transfer)
         spaces, policy = run.spaces, run.alone(trained).learner.policy
-        labels, numbers, memory = [], [], Arrays()
+        labels, numbers, advice, memory = [], [], list[str | None](), Arrays()
         for number in range(games) if isinstance(games, int) else games:
             replayed = run.replay(number, trained)
             game, outcome = replayed.game, spaces.outcomes[replayed.outcome - 1]
+            if replayed.advice is None:
+                advice += [None] * len(game.actions)
+            else:
+                advice += [spaces.actions[action] for action in replayed.advice]
             policy.begin()
             for turn, (seen, action, reward) in enumerate(
                 zip(game.seen, game.actions, game.rewards, strict=False)
@@ -152,4 +156,4 @@ class Results:
         table = pd.DataFrame(labels, columns=["game", "turn", "action", "reward", "outcome"])
         return table.join(
             pd.DataFrame(np.reshape(numbers, (len(labels), len(columns))), columns=columns)
-        )
+        ).assign(teacher_action=advice)

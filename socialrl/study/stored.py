@@ -20,6 +20,7 @@ from socialrl.training.evaluation import final_stage, transfer_parts
 from socialrl.training.loop import RULE_DECIDES, GameRange, Parts, last_game, play
 from socialrl.training.parsing import parse
 from socialrl.training.run import RESULT
+from socialrl.training.settings import Phase
 from socialrl.worlds import Spaces, WorldSettings
 
 
@@ -31,6 +32,8 @@ class Replayed(NamedTuple):
     sources: np.ndarray
     trust: np.ndarray
     teachers: list[str]
+    advice: np.ndarray | None
+    """What a teacher would have done on each turn, if the learner played alone and has one."""
 
 
 def _matches(label: str, wanted: Any) -> bool:
@@ -148,6 +151,11 @@ class StoredRun:
             return transfer_parts(self.assembly, self.transfer)
         return self.assembly.parts(final_stage(self.assembly), [])
 
+    def judged(self, phase: Phase) -> Parts | None:
+        if self.transfer is not None:
+            return None
+        return self.assembly.judged_parts(phase, final_stage(self.assembly))
+
     def replay(self, number: int, games: int | None = None, helped: bool = False) -> Replayed:
         """Game `number` of the test: alone and fully trained, it is that row of final.csv."""
         games = self.load(games)
@@ -159,7 +167,8 @@ class StoredRun:
                 self.helped_names = [member.name for member in self.assembly.members(phase, stage)]
                 self.helped_parts = self.assembly.helped_parts(phase, stage)
             return self._play(self.helped_parts, number, RULE_DECIDES, self.helped_names, games)
-        replayed = self._play(self.alone(games), number, LEARNER, [], games)
+        judged = self.judged(phase)
+        replayed = self._play(judged or self.alone(games), number, LEARNER, [], games, bool(judged))
         if games == self.settings.games and is_foreign(self.world):
             self._require_as_stored(number, replayed)
         return replayed
@@ -196,7 +205,13 @@ class StoredRun:
         return replayed._replace(q=q)
 
     def _play(
-        self, parts: Parts, number: int, player: int, names: list[str], games: int
+        self,
+        parts: Parts,
+        number: int,
+        player: int,
+        names: list[str],
+        games: int,
+        judged: bool = False,
     ) -> Replayed:
         if number < 0:
             raise BadInput(f"Games are numbered from 0, so there is no game {number}.")
@@ -207,6 +222,7 @@ class StoredRun:
             player=player,
             trained=games,
             explore=self.explore,
+            judged=judged,
         )
         result, log = play(parts, one_game).results[0], parts.log
         return Replayed(
@@ -217,6 +233,7 @@ class StoredRun:
             log.turns["source"][: result.turns].copy(),
             log.trust[: result.turns].copy(),
             names,
+            log.turns["advice"][: result.turns].copy() if judged else None,
         )
 
     def demonstrate(

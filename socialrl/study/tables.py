@@ -19,9 +19,10 @@ from socialrl.study import published
 from socialrl.study.folder import failure, lost_runs, state, transfer_file
 from socialrl.study.manifest import Entry, Manifest
 from socialrl.training.run import RESULT
+from socialrl.training.tallies import DIAGNOSTICS
 
 MEASURES = ("helped_score", "jumpstart", "total_reward", "final_reward", "converged_reliance")
-LAST_COLUMNS = ("random_score", "largest_q", "possible_return", "teacher_lead:")
+LAST_COLUMNS = (*DIAGNOSTICS, "random_score", "largest_q", "possible_return", "teacher_lead:")
 
 
 def _line(fields: Iterable[Any]) -> str:
@@ -137,7 +138,8 @@ class Tables:
             self.rows["comparisons"] += [
                 labels | row for row in compare_samples(samples, level, **how)
             ]
-        takers = {measure: runs for measure in MEASURES}
+        measured = [name for name in DIAGNOSTICS if any(name in run.values for run in runs)]
+        takers = dict.fromkeys((*MEASURES, *measured), runs)
         for name in dict.fromkeys(name for run in runs for name in run.entry.arm.transfers):
             takers[f"transfer:{name}"] = [run for run in runs if name in run.entry.arm.transfers]
         for measure, own in takers.items():
@@ -150,8 +152,10 @@ class Tables:
         families = labels[1:-1]
         phase = ["phase"] if any(arm.settings.get("phases") for arm in arms) else []
         first = [*labels, *phase, "games", "score", "training_score", "reliance"]
+        curves = pd.concat(self.curves) if self.curves else pd.DataFrame()
+        first += [column for column in curves if column not in DIAGNOSTICS]
         frames = {
-            "curves": _leading(pd.concat(self.curves) if self.curves else pd.DataFrame(), first),
+            "curves": _leading(curves, first),
             "comparisons": pd.DataFrame(self.rows["comparisons"], columns=[*families, *COLUMNS]),
             "measures": pd.DataFrame(
                 self.rows["measures"], columns=[*families, "measure", *COLUMNS]
@@ -198,7 +202,7 @@ def write_tables(folder: Path, to: Path | None = None) -> None:
 def _by_seed(runs: list[RunRow], measure: str) -> dict[str, pd.Series]:
     values: dict[str, dict[int, float]] = {run.entry.arm.condition: {} for run in runs}
     for run in runs:
-        if (value := run.measure(measure)) is not None:
+        if (value := run.measure(measure)) is not None and not np.isnan(value):
             values[run.entry.arm.condition][run.entry.run.seed] = value
     return {name: pd.Series(by_seed, dtype=float) for name, by_seed in values.items()}
 

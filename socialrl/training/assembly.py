@@ -1,11 +1,13 @@
 """Building a run's parts from its settings, and putting saved weights back into them."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cache, cached_property, partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from socialrl import plugins
@@ -14,8 +16,8 @@ from socialrl.compiled.dice import key_for
 from socialrl.compiled.parts import prepare_users_part
 from socialrl.compiled.state import Unsaveable, export_state, import_state
 from socialrl.errors import Damaged
-from socialrl.learners import LEARNERS, GameLog, LearnerSettings
-from socialrl.learners.base import Policy
+from socialrl.learners import LEARNERS, GameLog, ImitationSettings, LearnerSettings, Loss
+from socialrl.learners.base import Policy, Tuning
 from socialrl.learners.experience import Now
 from socialrl.reliance.share import fixed_share
 from socialrl.settings import Settings, Table
@@ -27,11 +29,13 @@ from socialrl.training.loop import GameRange, Parts, last_game, play
 from socialrl.training.settings import Phase, RunSettings, Transfer
 from socialrl.worlds import Spaces, WorldSettings
 
+LEAD_GAMES = 100  # On which a teacher's score is measured, for a weight that follows its lead.
+
 
 class Purpose(IntEnum):
     """The separate random streams of a run."""
 
-    WEIGHTS, TRAINING, TEST, FINAL, DEMONSTRATIONS, FITTING = range(6)
+    WEIGHTS, TRAINING, TEST, FINAL, DEMONSTRATIONS, FITTING, LEAD = range(7)
 
 
 class Upstream(Settings):
@@ -79,6 +83,7 @@ class Assembly:
         self.now, self.evidence = Now(), Evidence()
         self._worlds: list[tuple[WorldSettings, Any]] = []
         self._rules: list[tuple[Any, Any]] = []
+        self._losses: list[tuple[ImitationSettings, Loss]] = []
         self._teachers: dict[str, tuple[Any, Stage]] = {}
         self._demonstrations = cache(self._demonstrate)
 
@@ -153,14 +158,12 @@ class Assembly:
         """A teacher lasts through the run. One that looks into the world follows it along."""
         settings = self.settings.teachers[name]
         if name not in self._teachers:
-            first = self.stage(next(p for p in self.settings.phases if name in p.sources))
+            first = self.stage(next(p for p in self.settings.phases if name in p.teachers))
             self._teachers[name] = settings.build(first), first
             prepare_users_part(self._teachers[name][0])
         teacher, before = self._teachers[name]
         if before.world is not stage.world and _looks_into(teacher, before):
-            moved = settings.build(stage)
-            with suppress(Unsaveable):
-                import_state(moved, name, export_state(teacher, name, [before.world]))
+            _carry_over(teacher, moved := settings.build(stage), before)
             self._teachers[name] = moved, stage
         return Member(name, settings, self._teachers[name][0])
 
@@ -174,8 +177,47 @@ class Assembly:
         stage = self.stage(phase)
         phase.reliance.retune(self.rule(phase), stage)
         parts = self.helped_parts(phase, stage)
-        learner = phase.learner.retune(self.learner, phase.explore_games)
+        learner = phase.learner.retune(self.learner, self._tuning(phase))
+        self.now.learner_acts = phase.reliance.learner_acts
         return parts._replace(learner=learner, log=parts.log._replace(now=self.now))
+
+    def loss(self, imitation: ImitationSettings) -> Loss:
+        for settings, loss in self._losses:
+            if settings == imitation:
+                return loss
+        self._losses.append((imitation, loss := imitation.build()))
+        prepare_users_part(loss)
+        return loss
+
+    def _tuning(self, phase: Phase) -> Tuning:
+        tuning, imitation = Tuning(phase.explore_games, phase.imitation_games), phase.imitation
+        if imitation is None:
+            return tuning
+        tuning = replace(tuning, loss=self.loss(imitation))
+        if imitation.teacher is None:
+            return tuning
+        teacher = self.settings.teachers[imitation.teacher]
+        if imitation.needs_teacher_q:
+            tuning = replace(tuning, model=self._trained_policy(teacher))
+        if imitation.by_lead and teacher.plays_tests:
+            games = GameRange(key=self.key(Purpose.LEAD), last=LEAD_GAMES)
+            shown = self.record(phase, imitation.teacher, games, math.inf, "")
+            tuning = replace(tuning, teacher_score=fmean(shown.scores(self.spaces)))
+        return tuning
+
+    def judged_parts(self, phase: Phase, stage: Stage) -> Parts | None:
+        """The learner, with a teacher to be asked what it would have done, without its noise."""
+        if (name := self.settings.judge(phase)) is None:
+            return None
+        settings = self.settings.teachers[name]
+        if is_foreign(settings):  # A copy, since being asked may change it.
+            teacher = settings.build(stage)
+            if name in self._teachers:
+                original, own_stage = self._teachers[name]
+                _carry_over(original, teacher, own_stage)
+        else:
+            teacher = self.teacher(name, stage).teacher
+        return self.parts(stage, [Member(name, settings.model_copy(update={"noise": 0}), teacher)])
 
     def helped_parts(self, phase: Phase, stage: Stage) -> Parts:
         """The learner, with the phase's teachers and rule."""
@@ -200,7 +242,15 @@ class Assembly:
         ]
         own_limit = stage.world_settings.spaces().max_turns
         log = GameLog.new(replace(spaces, max_turns=own_limit), len(members))
-        return Parts(world, self.learner, panel_of(checked, spaces), fixed_share(), log, Dice.new())
+        return Parts(
+            world,
+            self.learner,
+            panel_of(checked, spaces),
+            fixed_share(),
+            log,
+            Dice.new(),
+            Dice.new(),
+        )
 
     def changing_parts(self) -> dict[str, Any]:
         """What a checkpoint holds. Our own worlds and teachers keep nothing between games."""
@@ -209,6 +259,8 @@ class Assembly:
             named = {f"reliance {number}": self.rule(phase)}
             if is_foreign(phase.world):
                 named[f"world {number}"] = self.world(phase)
+            if phase.imitation and is_foreign(phase.imitation):
+                named[f"loss {number}"] = self.loss(phase.imitation)
             known = [id(part) for part in parts.values()]
             parts |= {name: part for name, part in named.items() if id(part) not in known}
         for number, name in enumerate(self.settings.sources):
@@ -268,6 +320,11 @@ class Assembly:
         weights = snapshot_file(folder / upstream.path, "weights", upstream.games)
         policy.from_arrays(load_arrays(weights)[0])
         return policy
+
+
+def _carry_over(teacher: Any, successor: Any, stage: Stage) -> None:
+    with suppress(Unsaveable):
+        import_state(successor, "teacher", export_state(teacher, "teacher", [stage.world]))
 
 
 def _looks_into(teacher: Any, stage: Stage) -> bool:

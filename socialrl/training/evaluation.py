@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,10 @@ from socialrl.teachers import Member, PriorSettings, Stage
 from socialrl.training.assembly import Assembly, Purpose, is_foreign
 from socialrl.training.loop import RULE_DECIDES, GameRange, Parts
 from socialrl.training.pace import Pace
-from socialrl.training.settings import Transfer
+from socialrl.training.settings import Phase, Transfer
 
 SIDE_GAMES = 1000  # The most that a teacher, random play and the untrained learner are tested on.
+JUDGED_GAMES = 30  # Of each test during training, for `agreement`.
 
 
 def final_stage(assembly: Assembly) -> Stage:
@@ -50,6 +52,20 @@ def _unchanged(members: list[Member], stage: Stage) -> Iterator[None]:
         import_state(teacher, "teacher", state)
 
 
+class Test(NamedTuple):
+    results: np.ndarray
+    judged: int
+    """The teacher was asked about so many of the first games."""
+
+    def diagnostics(self) -> dict[str, float]:
+        """Means over turns."""
+        judged, valued = self.results[: self.judged], self.results["valued"].sum()
+        return {
+            "agreement": judged["agreed"].sum() / judged["turns"].sum() if self.judged else np.nan,
+            "overestimation": self.results["excess"].sum() / valued if valued else np.nan,
+        }
+
+
 class Evaluation:
     def __init__(self, assembly: Assembly) -> None:
         self.assembly, self.settings, self.pace = assembly, assembly.settings, Pace()
@@ -65,6 +81,7 @@ class Evaluation:
             player=player,
             trained=self.settings.games,
             explore=self.settings.test.explore,
+            discount=self.settings.phases[-1].learner.discount,
         )
 
     def _scores(self, parts: Parts, games: GameRange) -> np.ndarray:
@@ -73,18 +90,26 @@ class Evaluation:
     def _alone(self) -> Parts:
         return self.assembly.parts(final_stage(self.assembly), [])
 
-    def during_training(self, trained: int) -> np.ndarray:
-        """The test after so many training games, in the world of their phase."""
-        phase, games = (
-            self.settings.phase_after(trained),
-            self._final_games(self.settings.test.games),
-        )
-        games.key = self.assembly.key(Purpose.TEST, trained)
-        stage = self.assembly.fresh_stage(phase, phase.test_world)
-        return self._play(self.assembly.parts(stage, []), games)
+    def _test(self, phase: Phase, games: GameRange, most_judged: int) -> Test:
+        stage, count = self.assembly.fresh_stage(phase, phase.test_world), int(games.last)
+        games.discount, pieces, judged = phase.learner.discount, [], 0
+        if with_judge := self.assembly.judged_parts(phase, stage):
+            games.last, games.judged = (judged := min(most_judged, count)), True
+            pieces.append(self._play(with_judge, games))
+        if judged < count:
+            games.first, games.last, games.judged = judged, count, False
+            pieces.append(self._play(self.assembly.parts(stage, []), games))
+        return Test(np.concatenate(pieces), judged)
 
-    def final(self) -> np.ndarray:
-        return self._play(self._alone(), self._final_games(self.settings.test.final_games))
+    def during_training(self, trained: int) -> Test:
+        """The test after so many training games, in the world of their phase."""
+        games = self._final_games(self.settings.test.games)
+        games.key = self.assembly.key(Purpose.TEST, trained)
+        return self._test(self.settings.phase_after(trained), games, JUDGED_GAMES)
+
+    def final(self) -> Test:
+        count = self.settings.test.final_games
+        return self._test(self.settings.phases[-1], self._final_games(count), count)
 
     def transfer(self, transfer: Transfer) -> np.ndarray:
         games = self._final_games(transfer.games)
@@ -105,6 +130,8 @@ class Evaluation:
         for phase in reversed(self.settings.phases):
             stage = final_stage(self.assembly)
             members = self.assembly.members(phase, stage)
+            imitated = phase.teachers[len(phase.sources) :]
+            members += [self.assembly.teacher(name, stage) for name in imitated]
             parts = self.assembly.parts(stage, members)
             for source, member in enumerate(members, 1):
                 if member.settings.plays_tests and member.name not in scores:

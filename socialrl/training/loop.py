@@ -10,7 +10,7 @@ import numpy as np
 from socialrl.compiled import Dice, Record, entry_point, inline, part
 from socialrl.compiled.dice import nth
 from socialrl.learners import EXPLORING, LEARNER, GameLog
-from socialrl.learners.base import best, scheduled
+from socialrl.learners.base import best, scheduled, softmax_choice
 from socialrl.reliance import TURN_BY_TURN
 from socialrl.teachers.demonstrations import Game
 from socialrl.worlds import PLAYING
@@ -28,6 +28,8 @@ class GameRange(Record):
     learning: bool
     trained: int  # In tests: the training games so far, which schedules go by.
     explore: float  # In tests: the chance of a random action.
+    judged: bool  # In tests: whether to ask teacher 1 what it would have done on each turn.
+    discount: float  # In tests: that of the returns which Q-values are set against.
 
 
 class GameResult(Record):
@@ -38,6 +40,9 @@ class GameResult(Record):
     outcome: int
     largest_reward: float
     largest_q: float  # Both in size, whatever their sign.
+    agreed: int  # Turns on which a judging teacher would have done the same.
+    excess: float  # Q less the return that followed, summed over `valued` turns.
+    valued: int
 
 
 @part
@@ -50,15 +55,19 @@ class Parts(NamedTuple):
     rule: Any
     log: GameLog
     dice: Dice
+    spare_dice: Dice  # For a teacher that only judges, so that it cannot change the game.
 
 
 @inline
 def play_game(
-    parts: Parts, player: int, epsilon: float, result: GameResult, taught: np.ndarray
+    parts: Parts, games: GameRange, player: int, result: GameResult, taught: np.ndarray
 ) -> None:
-    world, learner, teachers, rule, log, dice = parts
-    now = log.now
-    result.seed = teachers.begin_all(player, result.seed, dice)
+    world, learner, teachers, rule, log, dice, spare_dice = parts
+    now, teachers_dice = log.now, spare_dice if games.judged else dice
+    epsilon, temperature = games.explore, 0.0
+    if games.learning and player <= LEARNER:  # A teacher's own game is not disturbed.
+        epsilon, temperature = scheduled(learner.explore, now.game), learner.temperature(now.game)
+    result.seed = teachers.begin_all(player, result.seed, teachers_dice)
     result.setup = world.reset(result.seed)
     world.observe(log.seen[0])
     learner.policy.begin()
@@ -69,21 +78,25 @@ def play_game(
         # Whoever may act later in this game sees every turn of it.
         if player <= LEARNER:
             learner.policy.evaluate(seen, log.q[t])
-        if player != LEARNER:
+        if player != LEARNER or games.judged:
             teachers.watch(seen)
 
         if player == TURN_BY_TURN:
             turn.source = rule.choose(world, teachers, log, dice)
         else:
             turn.source = EXPLORING if now.exploring else player
+        if turn.source > LEARNER or games.judged:
+            turn.advice, turn.sureness = teachers.ask(max(1, turn.source), seen, teachers_dice)
         if turn.source == EXPLORING:
             turn.action = dice.below(log.q.shape[1])
-        elif turn.source == LEARNER:
-            turn.action = best(log.q[t], dice)
-            result.largest_q = max(result.largest_q, abs(log.q[t, turn.action]))
-        else:
-            turn.action, turn.sureness = teachers.ask(turn.source, seen, dice)
+        elif turn.source > LEARNER:
+            turn.action = turn.advice
             taught[turn.source - 1] += 1
+        elif temperature:
+            turn.action = softmax_choice(log.q[t], temperature, dice)
+        else:
+            turn.action = best(log.q[t], dice)
+        turn.watched = turn.source > LEARNER and not now.learner_acts
 
         turn.reward, now.outcome, turn.terminal = world.step(turn.action)
         world.observe(log.seen[t + 1])
@@ -98,6 +111,24 @@ def play_game(
     raise ValueError("the world's step gave no outcome within its max_turns")
 
 
+@inline
+def diagnose(log: GameLog, discount: float, result: GameResult) -> None:
+    """Set the learner's choices in a test game against its teacher's, and against what followed."""
+    last = result.turns - 1
+    if log.turns[last].terminal:
+        result.valued, followed = result.turns, 0.0
+    else:  # What a time limit hides is taken to be worth what the learner thought.
+        result.valued, followed = last, float(log.q[last, log.turns[last].action])
+    for t in range(result.valued - 1, -1, -1):
+        turn = log.turns[t]
+        followed = turn.reward + discount * followed
+        result.excess += log.q[t, turn.action] - followed
+    for t in range(result.turns):
+        turn = log.turns[t]
+        result.agreed += turn.advice == turn.action
+        result.largest_q = max(result.largest_q, abs(log.q[t, turn.action]))
+
+
 def play_games(
     parts: Parts, games: GameRange, results: np.ndarray, taught: np.ndarray, actions: np.ndarray
 ) -> bool:
@@ -110,11 +141,11 @@ def play_games(
         # Each game's chances depend on its number alone, so nothing else can disturb them.
         results[k].seed = nth(games.key, 2 * number)
         dice.reseed(nth(games.key, 2 * number + 1))
+        parts.spare_dice.reseed(nth(dice.stream.key, 0))
         player = parts.rule.player(log, dice) if games.player == RULE_DECIDES else games.player
-        epsilon = games.explore
-        if games.learning and player <= LEARNER:  # A teacher's own game is not disturbed.
-            epsilon = scheduled(parts.learner.explore, number)
-        play_game(parts, player, epsilon, results[k], taught[k])
+        play_game(parts, games, player, results[k], taught[k])
+        if player == LEARNER and not games.learning:
+            diagnose(log, games.discount, results[k])
         for turn in range(min(results[k].turns, actions.shape[1])):
             actions[k, turn] = log.turns[turn].action
         if games.learning:

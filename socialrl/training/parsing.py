@@ -58,10 +58,13 @@ def parse(table: Table, base: Path) -> RunSettings:
     spaces = _shared_spaces(phases)
     learner.check(spaces, base)
 
+    teaching.require_demonstrations(learner, phases)
     teachers, experts = teaching.used(phases, declared), {}
+    if not teachers:
+        phases = [replace(phase, learner=teaching.unimitating(phase.learner)) for phase in phases]
     for name, teacher in teachers.items():
         with _under(f"teachers.{name}."):
-            for phase in [phase for phase in phases if name in phase.sources] or phases[:1]:
+            for phase in [phase for phase in phases if name in phase.teachers] or phases[:1]:
                 teacher.check(phase.world, base)
             teaching.require_room(teacher, phases[0].world, spaces)
             if isinstance(teacher, PretrainedSettings):
@@ -133,21 +136,26 @@ def _phases(
             sources = teaching.sources(rule, teachers)
             rule.check(world.spaces(), {name: teachers[name] for name in sources})
             tuned = _retuned(learner, table.learner, base)
+            tuned = teaching.with_model(tuned, rule, sources, teachers)
         phases.append(
-            Phase(table.name, games, world, test_world, tuned, rule, sources, *[games] * 2)
+            Phase(table.name, games, world, test_world, tuned, rule, sources, *[games] * 3)
         )
 
     def schedule_of(rule: RuleSettings) -> Table:
         return rule.dump() | {"teachers": None}
 
+    def spans_of(name: str) -> list[range]:
+        own = [phase.learner.schedules()[name] for phase in phases]
+        return _schedule_spans(own, learner.schedules()[name], spans)
+
     rules = [schedule_of(phase.reliance) for phase in phases]
-    exploring = [getattr(phase.learner, "explore", None) for phase in phases]
     return [
-        replace(phase, rule_games=rule_games, explore_games=explore_games)
-        for phase, rule_games, explore_games in zip(
+        replace(phase, rule_games=rule, explore_games=explore, imitation_games=imitation)
+        for phase, rule, explore, imitation in zip(
             phases,
             _schedule_spans(rules, schedule_of(reliance), spans),
-            _schedule_spans(exploring, getattr(learner, "explore", None), spans),
+            spans_of("explore"),
+            spans_of("imitation"),
             strict=True,
         )
     ]

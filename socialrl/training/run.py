@@ -125,7 +125,8 @@ class Run:
         return arrays
 
     def test(self, period: int) -> None:
-        self.tallies.add_test(self.evaluation.during_training(self.games), self.spaces, period)
+        test = self.evaluation.during_training(self.games)
+        self.tallies.add_test(test.results, test.diagnostics(), self.spaces, period)
         aim = self.settings.aim
         if aim is not None and np.abs(self.tallies.tests[: period + 1, 0] - aim).argmin() == period:
             self.kept = self.policy.to_arrays()
@@ -147,7 +148,12 @@ class Run:
 
     def fingerprint_users_code(self) -> list[str]:
         parts: list[Any] = [*self.settings.teachers.values()]
-        parts += [part for phase in self.settings.phases for part in (phase.world, phase.reliance)]
+        parts += [
+            part
+            for phase in self.settings.phases
+            for part in (phase.world, phase.reliance, phase.imitation)
+            if part
+        ]
         return [fingerprint(type(part)) for part in parts if is_foreign(part)]
 
     def checkpoint(self) -> None:
@@ -184,7 +190,7 @@ class Run:
         measures = {"score": score, "helped_score": None, "untrained_score": untrained}
         measures |= self.tallies.measures(self.names)
         teachers, shown = evaluation.teachers(), evaluation.demonstrations()
-        for name in self.names:
+        for name in dict.fromkeys([*self.names, *teachers]):
             if name in teachers:
                 measures[f"teacher_score:{name}"] = teachers[name].mean()
             if name in shown:
@@ -201,11 +207,12 @@ class Run:
         }
 
     def save_result(self, untrained: float) -> None:
-        final = self.evaluation.final()
+        final, _ = test = self.evaluation.final()
         curves, measures = (
             self.tallies.curves(self.names, self.spaces),
             self.measures(final, untrained),
         )
+        measures |= test.diagnostics()
         if self.archive is not None:
             save_arrays(self.path / TRAINING_GAMES, self.archive.export_state())
         kept = [*self.path.glob("weights-*"), *self.path.glob("reliance-*")]

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from socialrl.learners import LearnerSettings
+from socialrl.learners import ImitationSettings, LearnerSettings
 from socialrl.reliance import RuleSettings
 from socialrl.settings import Table
 from socialrl.storage import digest
@@ -34,7 +34,18 @@ class Phase:
     rule_games: range
     """The games that the rule's schedules run over."""
     explore_games: range
-    """Likewise for the learner's exploration."""
+    imitation_games: range
+    """Likewise for the learner's exploration and its imitation's weight."""
+
+    @property
+    def imitation(self) -> ImitationSettings | None:
+        return getattr(self.learner, "imitating", None)
+
+    @property
+    def teachers(self) -> list[str]:
+        """Its sources, and any other teacher that the learner imitates."""
+        model = [self.imitation.teacher] if self.imitation and self.imitation.teacher else []
+        return list(dict.fromkeys([*self.sources, *model]))
 
     def dump(self) -> Table:
         return {
@@ -45,7 +56,7 @@ class Phase:
         }
 
     def identity(self) -> list[Any]:
-        spans = (self.games, self.rule_games, self.explore_games)
+        spans = (self.games, self.rule_games, self.explore_games, self.imitation_games)
         return [
             [[span.start, span.stop] for span in spans],
             self.world.identity(),
@@ -106,7 +117,13 @@ class RunSettings:
 
     @property
     def sources(self) -> list[str]:
-        return list(dict.fromkeys(name for phase in self.phases for name in phase.sources))
+        """Every teacher that plays or is imitated, in any phase."""
+        return list(dict.fromkeys(name for phase in self.phases for name in phase.teachers))
+
+    def judge(self, phase: Phase) -> str | None:
+        """The teacher with which the learner's agreement is measured in this phase."""
+        names = [*phase.teachers, *self.sources]
+        return next((name for name in names if self.teachers[name].plays_tests), None)
 
     @property
     def snapshot_games(self) -> list[int]:

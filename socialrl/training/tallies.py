@@ -9,6 +9,7 @@ from socialrl.worlds import Spaces
 
 WINDOWS = 20  # Wang and Taylor measure every 5% of training.
 GAMES, SCORE, TURNS, TEACHER_GAMES, TAUGHT = range(5)  # Then a column for each further teacher.
+DIAGNOSTICS = ("agreement", "overestimation")
 
 
 def scores(results: np.ndarray, spaces: Spaces) -> np.ndarray:
@@ -19,13 +20,20 @@ class Tallies(NamedTuple):
     periods: np.ndarray  # A row for the training games before each test.
     windows: np.ndarray  # A row for each twentieth of the run, however often it is tested.
     tests: np.ndarray  # A row for each test: the mean score, then the share of each outcome.
+    diagnostics: np.ndarray  # A row for each test.
     largest_reward: np.ndarray
 
     @classmethod
     def new(cls, tests: int, teachers: int, spaces: Spaces) -> "Tallies":
         columns = TAUGHT + teachers
         blank = np.zeros((tests, 1 + len(spaces.outcomes)))
-        return cls(np.zeros((tests, columns)), np.zeros((WINDOWS, columns)), blank, np.zeros(1))
+        return cls(
+            np.zeros((tests, columns)),
+            np.zeros((WINDOWS, columns)),
+            blank,
+            np.zeros((tests, len(DIAGNOSTICS))),
+            np.zeros(1),
+        )
 
     def add(
         self,
@@ -45,7 +53,10 @@ class Tallies(NamedTuple):
         np.add.at(self.periods, np.full(len(rows), period), rows)
         np.add.at(self.windows, (first + np.arange(len(rows))) * WINDOWS // run_games, rows)
 
-    def add_test(self, results: np.ndarray, spaces: Spaces, period: int) -> None:
+    def add_test(
+        self, results: np.ndarray, diagnostics: dict[str, float], spaces: Spaces, period: int
+    ) -> None:
+        self.diagnostics[period] = [diagnostics[name] for name in DIAGNOSTICS]
         counts = np.bincount(results["outcome"], minlength=self.tests.shape[1])
         self.tests[period] = scores(results, spaces).mean(), *counts[1:] / len(results)
 
@@ -62,6 +73,7 @@ class Tallies(NamedTuple):
                 f"reliance:{name}": periods[:, k] / periods[:, TURNS]
                 for k, name in enumerate(teachers, TAUGHT)
             },
+            **dict(zip(DIAGNOSTICS, self.diagnostics.T, strict=True)),
         }
 
     def measures(self, teachers: list[str]) -> dict[str, float]:

@@ -21,6 +21,7 @@ from socialrl.worlds import PLAYING, WorldSettings
 COLUMNS = (
     *("condition", "generation", "seed", "phase", "transfer"),
     *("games", "score", "training_score", "reliance", "teacher_games"),
+    *("agreement", "overestimation"),
 )
 GAMES, TURNS = 4, 300
 

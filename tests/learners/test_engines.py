@@ -43,7 +43,7 @@ def test_the_engines_agree_on_values_gradients_and_weights(options):
         close(weights[name], expected, 5e-5)
 
     for assembly in (ours, theirs):
-        assembly.learner.replay.draw(assembly.learner.batch, Dice.new(3))
+        assembly.learner.replay.draw(assembly.learner.batch, assembly.learner.td, Dice.new(3))
         assembly.learner.find_gradient()
     slopes = Lstm.to_arrays(ours.learner.policy._replace(weights=ours.learner.engine.gradient))
     for name, parameter in theirs.learner.policy.module.named_parameters():
@@ -58,7 +58,7 @@ def test_the_td_gradient_is_that_of_torchs_own_loss(loss):
     )
     train(training(assembly), 5)
     dqn, batch = assembly.learner, assembly.learner.batch
-    dqn.replay.draw(batch, Dice.new(1))
+    dqn.replay.draw(batch, dqn.td, Dice.new(1))
     dqn.find_gradient()
 
     inputs = np.zeros((6 * 32, 181), np.float32)
@@ -110,11 +110,11 @@ def test_by_default_play_gives_the_values_that_training_sees(window):
     parts, dqn = training(assembly), assembly.learner
     play(parts, GameRange(last=1, player=LEARNER))
     dqn.replay.remember(parts.log)
-    dqn.replay.draw(dqn.batch, Dice.new(1))
+    dqn.replay.draw(dqn.batch, dqn.td, Dice.new(1))
     dqn.find_gradient()
-    extent, width = dqn.batch.extent, dqn.batch.width
-    scored = np.arange(extent.first_scored * width, extent.steps * width)
+    extent, width = dqn.batch.now, dqn.batch.width
+    scored = np.arange(extent.first_wanted * width, extent.steps * width)
     turns = dqn.batch.places[scored]
     close(dqn.q[0][scored], parts.log.q[turns], 1e-5)
     goes_on = turns < parts.log.now.turn
-    close(dqn.q[1][scored[goes_on]], parts.log.q[turns[goes_on] + 1], 1e-5)
+    close(dqn.q[1][dqn.batch.later_row(scored[goes_on], 1)], parts.log.q[turns[goes_on] + 1], 1e-5)

@@ -6,7 +6,8 @@ from support import assemble, score_of, train, training
 
 from socialrl.compiled import Dice
 from socialrl.learners import GameLog
-from socialrl.learners.base import Exploration, best, scheduled, td_target
+from socialrl.learners.base import Exploration, best, scheduled
+from socialrl.learners.targets import td_target
 from socialrl.learners.tiles import Tiles
 from socialrl.worlds import Feature, Spaces
 from socialrl.worlds.bushes import BushSettings
@@ -45,10 +46,8 @@ def test_a_sequence_holds_consecutive_turns_of_one_recent_game(kept, window, bat
             length - 1,
         )  # Hunger carries a tag.
         dqn.replay.remember(log)
-    dqn.replay.draw(dqn.batch, Dice.new(games))
-    tags = dqn.batch.values[:, -1].reshape(-1, dqn.batch.width)[
-        : dqn.batch.extent.steps + 1, :batch
-    ]
+    dqn.replay.draw(dqn.batch, dqn.td, Dice.new(games))
+    tags = dqn.batch.values[:, -1].reshape(-1, dqn.batch.width)[: dqn.batch.now.steps + 1, :batch]
     for k, sequence in enumerate(tags.T.astype(int)):
         (game,), turns = set(sequence // 100), sequence % 100
         assert game >= games - kept and turns[-1] <= lengths[game]

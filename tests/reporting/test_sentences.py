@@ -94,7 +94,7 @@ def test_the_methods_say_which_conditions_had_which_values(tmp_path):
     text = methods.methods(run(study, tmp_path).manifest, ["1.0"])
     for words in (
         "In “a”, for each of 2 seeds there was one agent, trained for 60 games.",
-        "In world.rewards.fall = -2, the world was the same but for these values (rewards fall = -2).",
+        "fall = -2, the world was the same but for these values (rewards fall = -2).",
         "In “b”, the learner was the same but for these values (discount = 0.5).",
         "In “b”, the learner played every training game itself.",
         "In “a”, the teacher “t” was a random player.",

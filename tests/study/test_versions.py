@@ -48,8 +48,10 @@ def test_a_setting_added_later_changes_no_identity_and_seeds_can_be_added(
 
 def test_code_that_changes_the_numbers_is_never_pooled_or_credited(folder, upgrade, monkeypatch):
     class Later(DqnSettings):
-        def retune(self, learner, games):
-            return DqnSettings.retune(self.model_copy(update={"target_every": 250}), learner, games)
+        def retune(self, learner, tuning):
+            return DqnSettings.retune(
+                self.model_copy(update={"target_every": 250}), learner, tuning
+            )
 
     before = contents(folder)
     upgrade(Later)
