@@ -59,6 +59,10 @@ class Spaces:
     """Kinds of starting position; `reset` returns the index of the one it dealt."""
     neighbourhood: tuple[tuple[int, int], ...] = ()
     """The offsets that `observe_from` takes. Empty: the world has no neighbourhoods."""
+    measures: tuple[str, ...] = ()
+    """The numbers that `measure` gives for each game."""
+    facts: tuple[str, ...] = ()
+    """The numbers that `reveal` gives for each turn. No learner sees them."""
 
     @property
     def names(self) -> list[str]:
@@ -91,6 +95,12 @@ class World(Playable, Protocol):
     def observe_from(self, dx: int, dy: int, seen: np.ndarray) -> bool:
         """`observe`, from a nearby position; False if the player could not be there."""
         return False
+
+    def measure(self, values: np.ndarray) -> None:
+        """Write the `measures` of the game that has just ended. NaN is one that does not apply."""
+
+    def reveal(self, values: np.ndarray) -> None:
+        """Write the `facts` of the world as it is now."""
 
 
 class WorldSettings(Settings):
