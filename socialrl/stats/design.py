@@ -53,10 +53,26 @@ def telling_columns(columns: Sequence[str], wanted: Collection[str]) -> list[str
     return [*factors, *_labels_of_a_study(columns)]
 
 
-def check_pooling(table: pd.DataFrame, groups: Sequence[str], named: Collection[str]) -> None:
+def _pooling_advice(column: str, option: str | None) -> str:
+    if option is None:
+        return f"Analyse the rows of one {column} at a time."
+    purpose = "test within each" if option == "within" else "make it a factor"
+    return (
+        f"To {purpose}, give --{option} {column}; to pool them, --across {column} "
+        f"(in Python, `{option}=` and `across=`)."
+    )
+
+
+def check_pooling(
+    table: pd.DataFrame,
+    groups: Sequence[str],
+    named: Collection[str],
+    option: str | None = "within",
+) -> None:
     """Refuse to mix a study's cells within `groups`, unless their column is `named`.
 
-    Where a table only may be a study's, or the mixing may be meant, this warns.
+    Where a table only may be a study's, or the mixing may be meant, this warns. `option` is
+    the caller's way to keep the cells apart, if it has one.
     """
     originals = {str(column).strip().casefold(): column for column in table}
     columns = list(originals)
@@ -70,35 +86,54 @@ def check_pooling(table: pd.DataFrame, groups: Sequence[str], named: Collection[
         rows = table.groupby(list(groups), observed=True) if groups else table
         if not (pd.Series(rows[column].nunique(dropna=False)) > 1).any():
             continue
-        advice = (
-            f"To test within each, give --within {column}; to pool them, --across {column} "
-            "(in Python, `within=` and `across=`)."
-        )
+        advice = _pooling_advice(column, option)
         count = table[column].nunique(dropna=False)
         if name in cell_factors and _is_from_a_study(columns):
             raise BadInput(f"The {count} values of {column!r} would be pooled. {advice}")
         warn(Caution(f"The {count} values of {column!r} are pooled. {advice}"))
 
 
+def _counts(labels: pd.Series) -> pd.Series:
+    counts = labels.value_counts()
+    return counts[counts > 0]
+
+
+def _are_numbers(counts: pd.Series) -> bool:
+    texts = counts.index.astype(str).str.replace(",", ".")
+    return len(counts) > 0 and pd.to_numeric(texts, errors="coerce").notna().all()
+
+
+def _why_measurements(counts: pd.Series, column: str) -> str | None:
+    lone = int((counts == 1).sum())
+    if lone < max(2, len(counts) / 2):
+        return None
+    return (
+        f"Column {column!r} holds numbers, not groups: {lone:,} of its {len(counts):,} "
+        "values occur only once."
+    )
+
+
 def require_groups(labels: pd.Series, by: str, value: str) -> None:
     """Numbers may be labels, as doses are. Those that hardly repeat are measurements."""
-    counts = labels.value_counts()
-    counts = counts[counts > 0]
-    texts = counts.index.astype(str).str.replace(",", ".")
-    if len(counts) and pd.to_numeric(texts, errors="coerce").notna().all():
+    counts = _counts(labels)
+    if _are_numbers(counts):
         advice = (
             f"To compare the two columns row by row, give --value {by} --value {value} and no "
             "--by (in Python, a list as `value`)."
         )
-        lone = int((counts == 1).sum())
-        if lone >= max(2, len(counts) / 2):
-            raise BadInput(
-                f"Column {by!r} holds numbers, not groups: {lone:,} of its {len(counts):,} "
-                f"values occur only once. {advice}"
-            )
+        if reason := _why_measurements(counts, by):
+            raise BadInput(f"{reason} {advice}")
         if OCCASION.search(str(by)) and OCCASION.search(str(value)):
             warn(Caution(f"The numbers in {by!r} are taken as groups. {advice}"))
     require_few_groups(len(counts), by)
+
+
+def require_factor(labels: pd.Series, factor: str) -> None:
+    """As `require_groups`, for one of several factors."""
+    counts = _counts(labels)
+    if _are_numbers(counts) and (reason := _why_measurements(counts, factor)):
+        raise BadInput(f"{reason} A factor needs a few levels that recur.")
+    require_few_groups(len(counts), factor)
 
 
 def require_few_groups(count: int, by: str) -> None:

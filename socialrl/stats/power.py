@@ -56,6 +56,8 @@ def needed_for(row: Any) -> float:
         return observations_needed(d, family, groups_pooled=groups_worth)
     if row.test == "pooled":
         d_over_all_groups = row.t * math.sqrt(1 / row.n_a + 1 / row.n_b)
-        groups = (1 + math.sqrt(1 + 8 * family)) / 2  # k groups make k(k - 1)/2 pairs.
+        groups = getattr(row, "groups", math.nan)
+        if math.isnan(groups):  # The family is all pairs, and k groups make k(k - 1)/2.
+            groups = (1 + math.sqrt(1 + 8 * family)) / 2
         return observations_needed(d_over_all_groups, family, groups_pooled=groups)
     return observations_needed(row.d, family, paired=row.test == "paired")

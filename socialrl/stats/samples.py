@@ -1,18 +1,19 @@
 """A table's rows as the samples that a test compares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from socialrl.errors import BadInput, suggest
+from socialrl.stats.design import require_few_groups
 from socialrl.stats.notes import LeftOut, warn
 
 Columns = str | Sequence[str] | None
 
 
-def listed(columns: Columns) -> list[str]:
+def listed(columns: str | Iterable[str] | None) -> list[str]:
     """No column, one or several, as a list."""
     if columns is None:
         return []
@@ -27,6 +28,8 @@ def require_columns(table: pd.DataFrame, labels: Sequence[str], values: Sequence
     if len(set(columns)) < len(columns):
         raise BadInput("The groups, the values and the units or pairs should be different columns.")
     for value in values:
+        if table[value].isna().all():  # With no values, a column may have any type.
+            continue
         if not pd.api.types.is_numeric_dtype(table[value]) or np.isinf(table[value]).any():
             raise BadInput(f"Column {value!r} should hold finite numbers.")
 
@@ -49,6 +52,17 @@ def in_order(labels: pd.Series) -> list[Any]:
     if pd.to_numeric(pd.Series(names, dtype=object), errors="coerce").notna().all():
         names.sort(key=float)
     return names
+
+
+def cells_of(rows: pd.DataFrame, within: Sequence[str]) -> Iterator[tuple[list[Any], pd.DataFrame]]:
+    """Each combination of the `within` columns' labels, with its rows."""
+    if not within:
+        yield [], rows
+        return
+    found = dict(iter(rows.groupby(within[0], observed=True)))
+    for label in in_order(rows[within[0]]):
+        for labels, inner_rows in cells_of(found[label], within[1:]):
+            yield [label, *labels], inner_rows
 
 
 def _sample(
@@ -80,6 +94,17 @@ def long_samples(
     return {
         str(name): _sample(found.get(name, rows[:0]), name, value, unit, pair) for name in names
     }
+
+
+def samples_by(
+    table: pd.DataFrame, by: str, value: str, unit: str | None = None, pair: str | None = None
+) -> dict[Any, pd.Series]:
+    """A sample for each group that has values, under its label as the table has it."""
+    rows = complete_rows(table, [by, *listed(unit), *listed(pair)], [value])
+    names = in_order(rows[by])
+    require_few_groups(len(names), by)
+    samples = long_samples(rows, names, by, value, unit, pair)
+    return {name: samples[str(name)] for name in names}
 
 
 def wide_samples(

@@ -1,23 +1,24 @@
-"""t-tests and effect sizes for every pair of groups."""
+"""t-tests and effect sizes for pairs of groups."""
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
+from socialrl.errors import BadInput
+from socialrl.stats.families import Pairs, correct, pairs_of
 from socialrl.stats.intervals import critical_t, effect_interval
 
 TESTS = ("welch", "student", "pooled", "paired")
-ADJUSTMENTS = ("bonferroni", "holm")
 COLUMNS = (
     *("level", "a", "b", "n_a", "n_b", "mean_a", "mean_b", "t", "df", "p", "p_adjusted"),
     *("d", "d_low", "d_high", "test", "effect", "note"),
     *("difference", "difference_low", "difference_high", "sd_a", "sd_b", "family"),
 )
+OPTIONAL_COLUMNS = ("p_equivalence", "equivalence", "groups")
 ALPHA = 0.05
 
 
@@ -53,6 +54,7 @@ def _result(difference: float, error: float, df: float, sd: float, sd_df: float)
     d_low, d_high = effect_interval(difference, margin, sd, sd_df)
     return {
         "t": t,
+        "error": error,
         "df": df,
         "p": 2 * special.stdtr(df, -abs(t)),
         "d": difference / sd,
@@ -94,16 +96,37 @@ def _paired(a: np.ndarray, b: np.ndarray) -> dict[str, Any]:
     return _result(differences.mean, sd / math.sqrt(differences.n), df, sd, df)
 
 
-def compare_samples(
-    samples: Mapping[str, pd.Series], level: str, test: str = "welch", adjust: str = "bonferroni"
-) -> list[dict[str, Any]]:
-    """A row of COLUMNS for each pair of samples. A paired test matches them by their index."""
-    from statsmodels.stats.multitest import multipletests
+def require_bound(bound: float, what: str = "equivalence bound") -> None:
+    if not 0 < bound < math.inf:
+        raise BadInput(f"The {what} should be above zero, in the value's units, not {bound!r}.")
 
+
+def equivalence_p(difference: Any, error: Any, df: Any, bound: float) -> Any:
+    """The larger p of two one-sided tests: that the difference is above -bound, and below bound."""
+    return special.stdtr(df, (abs(difference) - bound) / error)
+
+
+def compare_samples(
+    samples: Mapping[str, pd.Series],
+    level: str,
+    test: str = "welch",
+    adjust: str = "bonferroni",
+    equivalence: float | None = None,
+    control: Any = None,
+    planned: Pairs = None,
+) -> list[dict[str, Any]]:
+    """A row of COLUMNS for each pair of samples. A paired test matches them by their index.
+
+    `control` and `planned` narrow the family of pairs, and add `groups`, the number of samples. A
+    name without a sample gives undefined tests. `equivalence` adds itself and `p_equivalence`.
+    """
+    if equivalence is not None:
+        require_bound(equivalence)
     summaries = {name: Summary.of(values.to_numpy()) for name, values in samples.items()}
+    nobody = Summary.of(np.empty(0))
     rows = []
-    for first, second in combinations(samples, 2):
-        a, b = summaries[first], summaries[second]
+    for first, second in pairs_of(list(samples), control, planned):
+        a, b = summaries.get(first, nobody), summaries.get(second, nobody)
         if test == "paired":
             both = (
                 (samples[first], samples[second]) if a.n and b.n else (pd.Series(dtype=float),) * 2
@@ -119,10 +142,13 @@ def compare_samples(
         sizes |= {"sd_a": math.sqrt(a.variance), "sd_b": math.sqrt(b.variance)}
         sizes["difference"] = a.mean - b.mean
         kind = {"test": test, "effect": "d_z" if test == "paired" else "d"}
-        rows.append({"level": level, "a": first, "b": second} | sizes | kind | found)
-    if rows:  # An undefined pair still counts toward the size of the family.
-        adjusted = multipletests([row.get("p", 1.0) for row in rows], method=adjust)[1]
-        for row, p in zip(rows, adjusted, strict=True):
-            row["p_adjusted"] = p if "p" in row else math.nan
-            row["family"] = len(rows)
+        row: dict[str, Any] = {"level": level, "a": first, "b": second} | sizes | kind | found
+        error = row.pop("error", math.nan)
+        if equivalence is not None:
+            p = equivalence_p(row["difference"], error, row.get("df", math.nan), equivalence)
+            row |= {"p_equivalence": p, "equivalence": equivalence}
+        if control is not None or planned:
+            row["groups"] = sum(summary.n > 0 for summary in summaries.values())
+        rows.append(row)
+    correct(rows, adjust)
     return rows

@@ -1,18 +1,19 @@
 """Tidy table in, tidy table out."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from socialrl.errors import BadInput, suggest
+from socialrl.errors import BadInput
 from socialrl.stats import design
 from socialrl.stats.design import MAX_GROUPS
+from socialrl.stats.families import ADJUSTMENTS, Pairs, pairs_of, require_known, require_method
 from socialrl.stats.notes import LeftOut, warn
 from socialrl.stats.samples import (
     Columns,
+    cells_of,
     complete_rows,
     in_order,
     listed,
@@ -20,7 +21,7 @@ from socialrl.stats.samples import (
     require_columns,
     wide_samples,
 )
-from socialrl.stats.tests import ADJUSTMENTS, COLUMNS, TESTS, compare_samples
+from socialrl.stats.tests import COLUMNS, OPTIONAL_COLUMNS, TESTS, compare_samples
 
 __all__ = ["MAX_GROUPS", "LeftOut", "compare", "groups_and_values", "summarise"]
 
@@ -45,17 +46,6 @@ def groups_and_values(by: Columns, value: Columns) -> tuple[str | None, list[str
             "or two columns of numbers to compare (--value twice)."
         )
     return (groups[0] if groups else None), values
-
-
-def _cells(rows: pd.DataFrame, within: Sequence[str]) -> Iterator[tuple[list[Any], pd.DataFrame]]:
-    """Each combination of the `within` columns' labels, with its rows."""
-    if not within:
-        yield [], rows
-        return
-    found = dict(iter(rows.groupby(within[0], observed=True)))
-    for label in in_order(rows[within[0]]):
-        for labels, inner_rows in _cells(found[label], within[1:]):
-            yield [label, *labels], inner_rows
 
 
 def _groups(table: pd.DataFrame, rows: pd.DataFrame, by: str, value: str) -> list[Any]:
@@ -86,6 +76,10 @@ def compare(
     adjust: str = "bonferroni",
     within: Columns = None,
     across: Columns = None,
+    *,
+    equivalence: float | None = None,
+    control: Any = None,
+    planned: Pairs = None,
 ) -> pd.DataFrame:
     """Two-sided t-tests of `value` between all pairs of the groups in `by`.
 
@@ -97,6 +91,10 @@ def compare(
     the tests and their correction for each label of its columns. A study's swept columns must be
     named there, or in `across` to pool them.
 
+    `control` compares each group with that one, and `planned` lists pairs; the correction is then
+    over those alone. `equivalence`, a bound in the value's units, adds the uncorrected
+    `p_equivalence` of two one-sided tests.
+
     >>> table = pd.DataFrame({"group": list("aaabbb"), "x": [1, 2, 3, 3, 3, 3]})
     >>> compare(table, "group", "x", test="student").t.round(4).tolist()
     [-1.7321]
@@ -104,9 +102,8 @@ def compare(
     by, values = groups_and_values(by, value)
     within, across = listed(within), listed(across)
     test = test or ("paired" if pair or by is None else "welch")
-    for word, known in ((test, TESTS), (adjust, ADJUSTMENTS)):
-        if word not in known:
-            raise BadInput(f"Unknown method {word!r}. {suggest(word, known)}")
+    require_method(test, TESTS)
+    require_method(adjust, ADJUSTMENTS)
     if test == "paired" and not (pair := pair or unit) and by is not None:
         raise BadInput("A paired test needs the column that matches rows: give `pair`.")
     if pair and test != "paired":
@@ -118,11 +115,14 @@ def compare(
     rows = complete_rows(table, [*groups, *keys], values)
     design.check_pooling(rows, groups, named=[*keys, *values, *across])
     names = [] if by is None else _groups(table, rows, by, values[0])
+    known = [str(name) for name in names or values]
+    require_known(pairs_of(known, control, planned), known)
 
     results = []
     # A table of tests has its own `level` and `test`, which are common names for factors too.
-    headings = [f"within_{column}" if column in COLUMNS else column for column in within]
-    for labels, cell in _cells(rows[[*groups, *keys, *values]], within):
+    taken = (*COLUMNS, *OPTIONAL_COLUMNS)
+    headings = [f"within_{column}" if column in taken else column for column in within]
+    for labels, cell in cells_of(rows[[*groups, *keys, *values]], within):
         if by is None:
             samples = wide_samples(cell, values, unit, pair)
         else:
@@ -132,11 +132,13 @@ def compare(
         if within and len(samples) < 2:
             where = ", ".join(f"{column} = {label}" for column, label in cell_labels.items())
             warn(LeftOut(f"Left out {where}, which has fewer than two groups with values."))
-        tests = compare_samples(samples, unit or "row", test, adjust)
+            continue
+        tests = compare_samples(samples, unit or "row", test, adjust, equivalence, control, planned)
         results += [cell_labels | row for row in tests]
     if not results:
         raise BadInput("There is nothing to compare: no two groups or columns both have values.")
-    return pd.DataFrame(results, columns=[*headings, *COLUMNS])
+    optional = [column for column in OPTIONAL_COLUMNS if column in results[0]]
+    return pd.DataFrame(results, columns=[*headings, *COLUMNS, *optional])
 
 
 def summarise(table: pd.DataFrame, by: str, value: str, unit: str | None = None) -> pd.DataFrame:
