@@ -13,15 +13,15 @@ from socialrl.envs import GYMNASIUM_IDS
 
 if TYPE_CHECKING:
     from socialrl.api import load, play, record, report, run, status, watch
-    from socialrl.stats.files import compare
+    from socialrl.stats.files import anova, compare
 
-__all__ = ["compare", "load", "play", "record", "report", "run", "status", "watch"]
+__all__ = ["anova", "compare", "load", "play", "record", "report", "run", "status", "watch"]
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'socialrl' has no attribute {name!r}")
-    home = "socialrl.stats.files" if name == "compare" else "socialrl.api"
+    home = "socialrl.stats.files" if name in ("anova", "compare") else "socialrl.api"
     return getattr(import_module(home), name)
 
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from socialrl.errors import BadInput
-from socialrl.stats import tidy
+from socialrl.stats import design, factorial, tidy
+from socialrl.stats.families import ADJUSTMENTS, Pairs, require_method
 from socialrl.stats.reading import Request, read_table
-from socialrl.stats.samples import Columns, listed
+from socialrl.stats.samples import Columns, listed, require_columns
+
+MISSING_IS_FOR_FILES = "`missing` is for files. In a DataFrame, replace such values with NaN."
 
 
 def compare(
@@ -26,6 +30,9 @@ def compare(
     across: Columns = None,
     sheet: str | None = None,
     missing: str | Sequence[str] | None = None,
+    equivalence: float | None = None,
+    control: Any = None,
+    planned: Pairs = None,
 ) -> pd.DataFrame:
     """`socialrl.stats.compare`, on a DataFrame or on a text or .xlsx file.
 
@@ -38,5 +45,60 @@ def compare(
         marks = [str(mark) for mark in listed(missing)]
         table = read_table(Path(table), Request(by, values, keys, decimal, encoding, sheet, marks))
     elif missing is not None:
-        raise BadInput("`missing` is for files. In a DataFrame, replace such values with NaN.")
-    return tidy.compare(table, by, value, unit, pair, test, adjust, within, across)
+        raise BadInput(MISSING_IS_FOR_FILES)
+    return tidy.compare(
+        table,
+        by,
+        value,
+        unit,
+        pair,
+        test,
+        adjust,
+        within,
+        across,
+        equivalence=equivalence,
+        control=control,
+        planned=planned,
+    )
+
+
+def anova(
+    table: str | Path | pd.DataFrame,
+    by: Columns = None,
+    value: str | None = None,
+    unit: str | None = None,
+    test: str = "robust",
+    repeated: Columns = None,
+    *,
+    simple: Columns = None,
+    adjust: str = "bonferroni",
+    across: Columns = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    missing: str | Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """`socialrl.stats.anova`, on a DataFrame or on a file that `compare` would read.
+
+    With `simple`, it gives the `simple_effects` at each level of that column, corrected by
+    `adjust`.
+    """
+    if not isinstance(value, str):
+        raise BadInput(f"`value` should name one column of numbers, not {value!r}.")
+    require_method(adjust, ADJUSTMENTS)
+    factors = list(dict.fromkeys([*factorial.factors_of(by, repeated), *listed(simple)]))
+    if isinstance(table, str | Path):
+        keys = [*factors[1:], *listed(unit), *listed(across)]
+        marks = [str(mark) for mark in listed(missing)]
+        request = Request(factors[0], [value], keys, decimal, encoding, sheet, marks, factors)
+        table = read_table(Path(table), request)
+    elif missing is not None:
+        raise BadInput(MISSING_IS_FOR_FILES)
+    require_columns(table, factors, [value])
+    for factor in factors:
+        design.require_factor(table[factor][table[value].notna()], factor)
+    if listed(simple):
+        return factorial.simple_effects(
+            table, by, value, simple, unit, test, repeated, adjust, across=across
+        )
+    return factorial.anova(table, by, value, unit, test, repeated, across=across)

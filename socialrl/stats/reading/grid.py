@@ -29,6 +29,8 @@ class Request:
     encoding: str | None = None
     sheet: str | None = None
     missing: Sequence[str] = ()
+    factors: Sequence[str] = ()
+    """Those of the `keys` that hold groups, as `by` does."""
 
     @property
     def labels(self) -> list[str]:

@@ -119,7 +119,7 @@ def _read(path: Path, request: Request) -> pd.DataFrame:
         labels = table[name] if has_value.all() else table[name][has_value]
         categories.point_out_doubtful(labels, name)
         categories.require_label_in_each_row(labels, name)
-        if name == request.by:
+        if name == request.by or name in request.factors:
             categories.require_no_slip(labels)
     return table
 
