@@ -110,6 +110,20 @@ class WorldEnv(gymnasium.Env):
         info = {"outcome": self.spaces.outcomes[self.outcome - 1]} if ended else {}
         return self._observation(), float(reward), bool(terminal), ended and not terminal, info
 
+    def measures(self) -> dict[str, float]:
+        """The world's measures of the game that has just ended."""
+        return self._named(self.spaces.measures, "measure")
+
+    def facts(self) -> dict[str, float]:
+        """What is true of the world now, whether or not the player can see it."""
+        return self._named(self.spaces.facts, "reveal")
+
+    def _named(self, names: tuple[str, ...], method: str) -> dict[str, float]:
+        values = np.full(len(names), np.nan)
+        if names:
+            getattr(self.world, method)(values)
+        return dict(zip(names, values.tolist(), strict=True))
+
     def _observation(self) -> np.ndarray:
         if self.render_mode == "human":
             self.render()
