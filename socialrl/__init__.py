@@ -12,10 +12,21 @@ from wrapt import when_imported
 from socialrl.envs import GYMNASIUM_IDS
 
 if TYPE_CHECKING:
-    from socialrl.api import load, play, record, report, run, status, watch
+    from socialrl.api import load, play, record, report, run, score, status, watch
     from socialrl.stats.files import anova, compare
 
-__all__ = ["anova", "compare", "load", "play", "record", "report", "run", "status", "watch"]
+__all__ = [
+    "anova",
+    "compare",
+    "load",
+    "play",
+    "record",
+    "report",
+    "run",
+    "score",
+    "status",
+    "watch",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -140,13 +140,14 @@ def watch(
     seconds: float = 20,
     generation: int | None = None,
     transfer: str | None = None,
+    map: str | None = None,
 ) -> None:
     """Show trained agents side by side in a window, or `save` a .gif or a .png strip."""
     from socialrl.viewer.playback import Playback, show
 
     names = [conditions] if isinstance(conditions, str) else conditions
     playback = Playback(
-        Path(folder), names, seed, cell, game, outcome, expert, helped, generation, transfer
+        Path(folder), names, seed, cell, game, outcome, expert, helped, generation, transfer, map
     )
     if save is None:
         show(playback)
@@ -163,23 +164,56 @@ def play(
     games: int | None = None,
     seed: int | None = None,
     speed: float = 1,
+    test: bool = False,
 ) -> Demonstrations:
-    """Play by keyboard, in a kind of world or a study's, adding finished games to `record`."""
+    """Play by keyboard, in a kind of world or a study's, adding finished games to `record`.
+
+    `test` deals the games of the agents' final test, in its world, for `seed` (by default the
+    study's first).
+    """
     from socialrl import plugins
     from socialrl.study import file
+    from socialrl.study.plan import plan
     from socialrl.viewer import person
     from socialrl.worlds import WORLDS, WorldSettings
 
-    table, base = {"world": {"kind": world}}, Path()
-    if world not in {*WORLDS, *file.bundled()} and Path(world, "study.toml").is_file():
-        world = str(Path(world, "study.toml"))
-    if world not in WORLDS and (world in file.bundled() or Path(world).is_file()):
-        table, base = file.read(path := file.locate(world)), path.parent
     changes = {f"world.{key.removeprefix('world.')}": value for key, value in (set or {}).items()}
-    settings = plugins.choose(
-        WorldSettings, WORLDS, file.changed(table, changes).get("world", {}), base, "world"
-    )
-    return person.play(settings, Path(record) if record else None, games, seed, speed)
+    is_study = world not in WORLDS and (world in file.bundled() or Path(world).exists())
+    path = file.locate_within(world) if is_study else None
+    table = file.read(path) if path else {"world": {"kind": world}}
+    if test:
+        arm = plan(path or table, changes).arms[0]
+        settings, seed = arm.settings.phases[-1].test_world, arm.seeds[0] if seed is None else seed
+    else:
+        own, base = file.changed(table, changes).get("world", {}), path.parent if path else Path()
+        settings = plugins.choose(WorldSettings, WORLDS, own, base, "world")
+    return person.play(settings, Path(record) if record else None, games, seed, speed, test)
+
+
+def score(file: Place, study: Place | None = None) -> pd.DataFrame:
+    """A row for each game of a recording, with the measures of final.csv.
+
+    A `study` adds its own `[measures]`. A results folder also adds its learners' rows for the same
+    games, if the recording holds test games; the recording's own `condition` is then its player.
+    """
+    import pandas as pd
+
+    from socialrl.study import scoring
+    from socialrl.study.file import locate_within, read
+    from socialrl.teachers import Demonstrations
+
+    recorded, path = Demonstrations.load(Path(file)), locate_within(study) if study else None
+    measures = read(path).get("measures", {}) if path else {}
+    try:
+        table = scoring.score(recorded, measures, path.parent if path else Path())
+    except BadInput as error:
+        raise BadInput(f"{file}: {error}") from None
+    table.insert(0, "condition", recorded.demonstrator)
+    if study and Path(study).is_dir():
+        agents = scoring.agents_on_same_games(recorded, load(study))
+        if len(agents):
+            table = pd.concat([agents, table], ignore_index=True).drop(columns="setup")
+    return table
 
 
 def record(

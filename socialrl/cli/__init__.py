@@ -10,6 +10,7 @@ from typer import Argument, Option
 from socialrl import api
 from socialrl.cli import statistics
 from socialrl.errors import BadInput, Unfinished
+from socialrl.labels import inert
 
 app = typer.Typer(
     help="When does learning from an expert help, and when does it hurt? Try: socialrl run quick",
@@ -122,7 +123,8 @@ def report(folder: Folder) -> None:
     print(f"{'Report' if api.load(folder).complete else 'Partial report'}: {api.report(folder)}")
 
 
-app.command()(statistics.compare)
+for command in statistics.COMMANDS:
+    app.command()(command)
 
 
 @app.command()
@@ -150,6 +152,9 @@ def watch(
     transfer: Annotated[
         str | None, Option(metavar="NAME", help="Show this transfer test, not the final one.")
     ] = None,
+    map: Annotated[
+        str | None, Option(metavar="THING", help="Overlay the policy map for wolf, bush or a food.")
+    ] = None,
 ) -> None:
     """Watch trained agents side by side."""
     api.watch(
@@ -165,6 +170,7 @@ def watch(
         seconds,
         generation,
         transfer,
+        map,
     )
 
 
@@ -182,15 +188,41 @@ def play(
     speed: Annotated[
         float, Option(min=0.05, max=10, help="Slow a real-time world with, say, 0.3.")
     ] = 1,
+    test: Annotated[
+        bool, Option("--test", help="Play the agents' own test games, those of --seed.")
+    ] = False,
 ) -> None:
     """Play by keyboard."""
-    played = api.play(world, record, _changes(sets), games, seed, speed)
+    played = api.play(world, record, _changes(sets), games, seed, speed, test)
     if record:
         print(
             f"{record} holds {len(played.games)} games."
             if played.games
             else "No game was finished."
         )
+
+
+@app.command()
+def score(
+    file: Annotated[Path, Argument(help="A recording, such as `play --test --record` writes.")],
+    study: Annotated[
+        str | None, Argument(help="A study or results folder, for its measures and its agents.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="CSV", help="Write a row for each game.")] = None,
+) -> None:
+    """Score a recording on the same measures as the agents."""
+    from socialrl.storage import require_new, write
+
+    games = api.score(file, study)
+    if out is not None:
+        require_new(out)
+        write(out, games.assign(condition=games["condition"].map(inert)).to_csv(index=False))
+    labels = [*games.loc[:, :"game"].columns[:-1].drop("seed", errors="ignore")]
+    measures = games.loc[:, "score":].select_dtypes("number")
+    by_player = measures.groupby([games[label] for label in labels], sort=False, dropna=False)
+    _show(by_player.mean().round(2).assign(games=by_player.size()).reset_index().fillna(""))
+    if study and Path(study).is_dir() and games["condition"].nunique() == 1:
+        print("These are not its test games, so no agent stands beside them. See `play --test`.")
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -215,4 +215,4 @@ def anova(
     print(f"{legend}.")
 
 
-COMMANDS = [compare, anova]
+COMMANDS: list[Callable[..., None]] = [compare, anova]

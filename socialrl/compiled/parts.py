@@ -120,12 +120,18 @@ def part_like(defaults: type) -> Callable[[C], C]:
     """`part`, with the methods of `defaults` wherever the NamedTuple has none of its own."""
 
     def decorate(cls: C) -> C:
-        for name, member in getmembers(defaults, isfunction):
-            if name not in vars(cls) and not name.startswith("_"):
-                setattr(cls, name, member)
+        complete(cls, defaults)
         return part(cls)
 
     return decorate
+
+
+def complete(cls: type, defaults: type) -> None:
+    """Give `cls` each method of `defaults` that it lacks."""
+    for name, member in getmembers(defaults, isfunction):
+        if not hasattr(cls, name) and not name.startswith("_"):
+            setattr(cls, name, member)
+            _expose(name)
 
 
 @cache

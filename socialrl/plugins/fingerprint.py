@@ -113,12 +113,18 @@ class Walk:
         return [function.__code__, function.__defaults__, function.__kwdefaults__, *mentioned]
 
 
+def _is_default_method(value: Any) -> bool:
+    """One of ours, which a user's part was given because it has none of that name."""
+    return isinstance(value, FunctionType) and str(value.__module__).startswith("socialrl.")
+
+
 def _public(namespace: Any) -> list[tuple[str, Any]]:
     """Without what Python and pydantic keep there for themselves."""
     return [
         (name, value)
         for name, value in namespace.items()
-        if isinstance(value, FunctionType) or not name.startswith(("__", "model_"))
+        if not _is_default_method(value)
+        and (isinstance(value, FunctionType) or not name.startswith(("__", "model_")))
     ]
 
 

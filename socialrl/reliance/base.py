@@ -34,6 +34,7 @@ class Rule(DealsGames, DealsTurns, Protocol):
 
     def learn_turn(self, log: GameLog) -> None:
         """See how a training turn went."""
+        return None
 
     def end_game(self, log: GameLog) -> bool:
         """See how a training game went; True asks for the settings' `refit`."""

@@ -48,6 +48,12 @@ class Cell:
         return any(arm.generation > 1 for arm in self.arms)
 
     @property
+    def measure_names(self) -> list[str]:
+        """The world's measures of a game, and the user's."""
+        names = (name for arm in self.arms for name in (*arm.measures, *arm.users_measures))
+        return [name for name in dict.fromkeys(names) if name in self.runs]
+
+    @property
     def transfer_scores(self) -> dict[str, str]:
         """Each transfer test that has results, and the name of its score."""
         names = {name: test.score_name for arm in self.arms for name, test in arm.transfers.items()}

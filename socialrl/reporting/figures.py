@@ -6,6 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
+from socialrl.reporting import behaviour
 from socialrl.reporting.cells import Cell
 from socialrl.stats import summarise
 from socialrl.storage import write
@@ -93,7 +95,7 @@ def _over_training(
         major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator("auto", integer=True)
     )
     axes.set_xlim(left=0)
-    if not column.endswith(("score", "overestimation")):
+    if not column.endswith(("score", "overestimation")) and column not in cell.measure_names:
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.set_ylim(-0.03, 1.03)
 
@@ -310,6 +312,44 @@ def _figures(cells: list[Cell], styles: Styles) -> Iterator[tuple[str, str, Figu
         )
 
 
+def _behaviour(
+    cells: list[Cell], styles: Styles, folder: Path
+) -> Iterator[tuple[str, str, Figure]]:
+    """Of the first cell."""
+    cell = cells[0]
+    where = f" ({cell.title})" if cell.title else ""
+    over_training = [
+        Panel(
+            "",
+            partial(_over_training, cell=cell, styles=styles, column=name),
+            "training games",
+            name.replace("_", " "),
+        )
+        for name in cell.measure_names
+        if name in cell.curves
+    ]
+    if over_training:
+        yield (
+            "measures",
+            f"The world's measures of a test game{where}, as means over seeds.",
+            _figure(over_training[:MAX_PANELS], styles),
+        )
+    if players := behaviour.players_of(cell, folder):
+        yield (
+            "whereabouts",
+            f"Where each spends its turns in the final test{where}, over all seeds. Darker is more "
+            "time. In the lower rows, the food or the wolf is in the middle.",
+            behaviour.whereabouts(players),
+        )
+        if maps := behaviour.policy_maps(players):
+            yield (
+                "policy-maps",
+                "What a hungry forager does first in each cell, if it sees only the thing in the "
+                f"middle{where}. The commonest action is shown, paler where seeds disagree.",
+                maps,
+            )
+
+
 def _within(cell: Cell, name: str) -> str:
     return f"{cell.title}: {name}" if cell.title else name
 
@@ -319,7 +359,10 @@ def draw(cells: list[Cell], conditions: list[str], folder: Path) -> list[Plate]:
     plates = []
     with rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, caption, figure in _figures(cells[:MAX_PANELS], styles_for(conditions)):
+        shown, styles = cells[:MAX_PANELS], styles_for(conditions)
+        for name, caption, figure in chain(
+            _figures(shown, styles), _behaviour(shown, styles, folder.parent)
+        ):
             figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
             figure.set_layout_engine("none")  # Laid out once, for all three formats.
             for kind, undated in (

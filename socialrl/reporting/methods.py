@@ -10,7 +10,7 @@ from socialrl import plugins
 from socialrl.learners import LEARNERS, LearnerSettings
 from socialrl.reliance import RULES, RuleSettings
 from socialrl.reporting.prose import counted, listed, quoted
-from socialrl.settings import Table, flatten, in_brackets, merge
+from socialrl.settings import Table, flatten, in_brackets
 from socialrl.study.manifest import ArmRecord, Manifest
 from socialrl.teachers import TEACHERS, TeacherSettings
 from socialrl.worlds import WORLDS, WorldSettings
@@ -166,8 +166,7 @@ def _tests(arm: ArmRecord) -> str:
 def _transfer(arm: ArmRecord, name: str) -> str:
     if (test := arm.settings.get("transfer", {}).get(name)) is None:
         return ""
-    final_world = merge(arm.phases[-1]["world"], arm.settings["test"]["world"])
-    changes = _changes(test["world"], final_world)
+    changes = _changes(test["world"], arm.test_world)
     world = f"the final test's world with changes{changes}" if changes else "the final test's world"
     return (
         f"in the transfer test {quoted(name)} the trained learner played "

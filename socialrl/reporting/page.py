@@ -75,12 +75,29 @@ def transfer_table(cell: Cell) -> pd.DataFrame:
     for name, score in cell.transfer_scores.items():
         heading = name if score == cell.score_name else f"{name} ({score})"
         summaries[heading] = cell.summary_of("score", cell.in_transfer(name))
+    return _means_table(cell, summaries)
+
+
+def _means_table(cell: Cell, summaries: dict[str, pd.DataFrame]) -> pd.DataFrame:
     columns = {
-        heading: (rows["mean"].map(number) + " " + _intervals(rows)).str.strip()
+        heading: pd.Series(
+            [
+                f"{number(mean)} {interval}".strip()
+                for mean, interval in zip(rows["mean"], _intervals(rows), strict=True)
+            ],
+            rows.index,
+            object,
+        )
         for heading, rows in summaries.items()
     }
     table = pd.DataFrame(columns).reindex(cell.summary.index).fillna("")
     return table.reset_index(allow_duplicates=True)
+
+
+def behaviour_table(cell: Cell) -> pd.DataFrame:
+    """The mean over seeds of each measure of a final test game, with its 95% interval."""
+    summaries = {name.replace("_", " "): cell.summary_of(name) for name in cell.measure_names}
+    return _means_table(cell, summaries)
 
 
 def _teachers_table(cell: Cell) -> pd.DataFrame:
@@ -141,6 +158,7 @@ def write_page(results: Results) -> Path:
         measures_table=_measures_table,
         teachers_table=_teachers_table,
         transfer_table=transfer_table,
+        behaviour_table=behaviour_table,
     )
     write(folder / PAGE, page)
     return folder / PAGE

@@ -14,7 +14,7 @@ import tomli_w
 from socialrl.errors import BadInput, Damaged
 from socialrl.storage import load_arrays, write
 from socialrl.study import provenance, published, slurm
-from socialrl.study.folder import FAILURE, damage, locked, require_ours
+from socialrl.study.folder import FAILURE, damage, further_files_in, locked, require_ours
 from socialrl.study.jobs import Job, jobs_of, made_by, upstream_of
 from socialrl.study.manifest import (
     MANIFEST,
@@ -67,6 +67,8 @@ def _arm_records(study: Study, paths: Mapping[str, str]) -> list[ArmRecord]:
                     name: TransferRecord(id=transfer.id, score_name=transfer.spaces.score_name)
                     for name, transfer in settings.transfers.items()
                 },
+                measures=list(settings.spaces.measures),
+                users_measures=settings.measure_ids,
                 runs=runs,
             )
         )
@@ -128,7 +130,7 @@ def _clear_away(jobs: list[Job], damaged: Mapping[Path, str], quiet: bool) -> No
             say(f"{damaged[job.path]} That run starts again.", quiet)
             shutil.rmtree(job.path)
         (job.path / FAILURE).unlink(missing_ok=True)
-        for file in job.path.glob("transfer-*"):
+        for file in further_files_in(job.path):
             try:
                 load_arrays(file)
             except Damaged as error:

@@ -39,6 +39,12 @@ def locate(study: str | Path) -> Path:
     )
 
 
+def locate_within(study: str | Path) -> Path:
+    """`locate`, which also takes a results folder for the study that it holds."""
+    own = Path(study, "study.toml")
+    return own if own.is_file() and str(study) not in bundled() else locate(study)
+
+
 def read(path: Path) -> Table:
     if path.stat().st_size > MAX_BYTES:
         raise BadInput(f"a study file may have at most {MAX_BYTES:,} bytes.")

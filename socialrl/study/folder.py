@@ -1,7 +1,7 @@
 """The results folder: the state of each run in it, and keeping it apart from other files."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -22,6 +22,27 @@ def transfer_file(run: Path, transfer_id: str) -> Path:
     return run / f"transfer-{transfer_id}.safetensors"
 
 
+def measure_file(run: Path, measure_id: str, transfer_id: str | None) -> Path:
+    """A user's measure of each game of the final test, or of a transfer test."""
+    return run / f"measure-{measure_id}-{transfer_id or 'final'}.safetensors"
+
+
+def further_files(run: Path, transfers: Collection[str], measures: Collection[str]) -> list[Path]:
+    """What is made from a trained learner, given the ids of its transfer tests and measures."""
+    files = [transfer_file(run, transfer) for transfer in transfers]
+    tests = [None, *transfers]
+    return files + [measure_file(run, measure, test) for measure in measures for test in tests]
+
+
+def further_files_in(run: Path) -> list[Path]:
+    return [*run.glob("transfer-*"), *run.glob("measure-*")]
+
+
+def further_files_of(folder: Path, entry: Entry) -> list[Path]:
+    transfers = [transfer.id for transfer in entry.arm.transfers.values()]
+    return further_files(folder / entry.path, transfers, entry.arm.users_measures.values())
+
+
 def state(run: Path) -> State:
     """Of its training and final test."""
     if (run / RESULT).exists():
@@ -32,9 +53,9 @@ def state(run: Path) -> State:
 
 
 def whole_state(folder: Path, entry: Entry) -> State:
-    """Of its transfer tests too."""
+    """Of its transfer tests and the user's measures too."""
     run = folder / entry.path
-    tested = all(transfer_file(run, test.id).exists() for test in entry.arm.transfers.values())
+    tested = all(file.exists() for file in further_files_of(folder, entry))
     if (trained := state(run)) != "finished" or tested:
         return trained
     return "failed" if (run / FAILURE).exists() else "started"

@@ -10,14 +10,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from filelock import FileLock
 
+from socialrl import plugins
 from socialrl.compiled.state import Unsaveable
 from socialrl.errors import BadInput
 from socialrl.plugins.reads import Reads, changed_since, noting_reads
 from socialrl.settings import Table
 from socialrl.storage import digest, load_notes, save_arrays, write
-from socialrl.study.folder import FAILURE, LOCK, state, transfer_file
+from socialrl.study.folder import FAILURE, LOCK, further_files, measure_file, state, transfer_file
 from socialrl.study.graph import Node
 from socialrl.study.migration import FIRST_RELEASE
 from socialrl.study.plan import Study
@@ -26,8 +28,9 @@ from socialrl.teachers.yoked import TRAINING_GAMES
 from socialrl.training.assembly import Assembly, Placement, Upstream
 from socialrl.training.checks import Mistake, shared_generators_restored
 from socialrl.training.evaluation import Evaluation
+from socialrl.training.measures import measure_games
 from socialrl.training.parsing import parse
-from socialrl.training.run import CHECKPOINT, RESULT, Failed, Run, games_as_arrays
+from socialrl.training.run import CHECKPOINT, RESULT, Failed, Run
 from socialrl.training.trial import where_in_users_code
 
 DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
@@ -53,7 +56,8 @@ class Job(NamedTuple):
     table: Table
     aim: float | None
     transfers: dict[str, Table]
-    """By their ids. Conditions that share a run may each give it some."""
+    measures: dict[str, str]
+    """Both by their ids. Conditions that share a run may each give it some."""
     keeps_games: bool
     """Whether another run is yoked to this one."""
     has_users_code: bool
@@ -86,15 +90,14 @@ class Job(NamedTuple):
         return has_games and self.stands(self.path / RESULT)
 
     @property
-    def missing_transfers(self) -> list[str]:
-        return [id for id in self.transfers if not self.stands(transfer_file(self.path, id))]
-
-    @property
     def is_done(self) -> bool:
-        return self.is_trained and not self.missing_transfers
+        further = further_files(self.path, self.transfers, self.measures)
+        return self.is_trained and all(map(self.stands, further))
 
     def assemble(self) -> Assembly:
-        settings = parse(self.table | {"transfer": self.transfers}, self.place.folder)
+        settings = parse(
+            self.table | {"transfer": self.transfers, "measures": {}}, self.place.folder
+        )
         return Assembly(replace(settings, aim=self.aim), self.place)
 
 
@@ -115,10 +118,13 @@ def jobs_of(study: Study, folder: Path, paths: Mapping[str, str] | None = None) 
     paths = paths or {id: node.path for id, node in nodes.items()}
     twins = {twin.id for node in nodes.values() for twin in node.twins}
     transfers: dict[str, dict[str, Table]] = {id: {} for id in nodes}
+    measures: dict[str, dict[str, str]] = {id: {} for id in nodes}
     for arm, runs in study.graph.runs.items():
         own = {transfer.id: transfer.dump() for transfer in arm.settings.transfers.values()}
+        ids, named = arm.settings.measure_ids, arm.settings.outline.measures
         for node in runs.values():
             transfers[node.id] |= own
+            measures[node.id] |= {ids[name]: named[name] for name in ids}
     distinct = {node.settings for node in nodes.values()}
     seconds = {settings: expected_seconds(settings) for settings in distinct}
     libraries = {
@@ -133,8 +139,9 @@ def jobs_of(study: Study, folder: Path, paths: Mapping[str, str] | None = None) 
             table=node.settings.table,
             aim=node.settings.aim,
             transfers=transfers[id],
+            measures=measures[id],
             keeps_games=id in twins,
-            has_users_code=bool(node.settings.code or transfers[id]),
+            has_users_code=bool(node.settings.code or transfers[id] or measures[id]),
             kind=node.settings.training_id + node.settings.testing_id,
             seconds=seconds[node.settings],
             code=code,
@@ -159,12 +166,32 @@ def _train(job: Job, assembly: Assembly, reads: Reads) -> None:
 
 
 def _test_transfers(job: Job, assembly: Assembly, reads: Reads) -> None:
-    for id in job.missing_transfers:
+    for id, transfer in assembly.settings.transfers.items():
+        if not job.stands(file := transfer_file(job.path, id)):
+            assembly.load(job.games)
+            games = Evaluation(assembly).transfer(transfer).stored(transfer.spaces)
+            save_arrays(file, games, outcomes=transfer.spaces.outcomes, code=job.code, reads=reads)
+
+
+def _take_measures(job: Job, assembly: Assembly, reads: Reads) -> None:
+    for test in (None, *job.transfers):
+        files = {id: measure_file(job.path, id, test) for id in job.measures}
+        functions = {
+            id: plugins.load(reference, job.place.folder, "measures")
+            for id, reference in job.measures.items()
+            if not job.stands(files[id])
+        }
+        if not functions:
+            continue
         assembly.load(job.games)
-        transfer = assembly.settings.transfers[id]
-        games = games_as_arrays(Evaluation(assembly).transfer(transfer), transfer.spaces.score)
-        notes = {"outcomes": transfer.spaces.outcomes, "code": job.code, "reads": reads}
-        save_arrays(transfer_file(job.path, id), games, **notes)
+        transfer = None if test is None else assembly.settings.transfers[test]
+        values: dict[str, list[np.ndarray]] = {id: [] for id in functions}
+        for turns in Evaluation(assembly).turns(transfer):
+            table = turns.table((transfer or assembly).spaces)
+            for id, function in functions.items():
+                values[id].append(measure_games(function, table))
+        for id, pieces in values.items():
+            save_arrays(files[id], {"values": np.concatenate(pieces)}, code=job.code, reads=reads)
 
 
 def _finish(job: Job, reads: Reads) -> None:
@@ -175,6 +202,7 @@ def _finish(job: Job, reads: Reads) -> None:
         if not job.is_trained:
             _train(job, assembly, reads)
         _test_transfers(job, assembly, reads)
+        _take_measures(job, assembly, reads)
     except Unsaveable:  # The checkpoint holds a part that a new run does not have.
         (job.path / CHECKPOINT).unlink()
         _finish(job, reads)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from socialrl.errors import BadInput, Damaged
-from socialrl.settings import Table
+from socialrl.settings import Table, merge
 from socialrl.storage import require_format, write
 from socialrl.study import migration
 from socialrl.study.outline import Statistics
@@ -47,6 +47,10 @@ class ArmRecord(BaseModel):
     notes: list[str] = []
     """What a reader should know of how its worlds were used."""
     transfers: dict[str, TransferRecord] = {}
+    measures: list[str] = []
+    """The world's own."""
+    users_measures: dict[str, str] = {}
+    """The id of each."""
     runs: list[RunRecord]
 
     @property
@@ -57,6 +61,11 @@ class ArmRecord(BaseModel):
     def phases(self) -> list[Table]:
         """Each has `games`, `world`, `learner` and `reliance`, and any given `name`."""
         return self.settings.get("phases") or [self.settings]
+
+    @property
+    def test_world(self) -> Table:
+        """That of the final test."""
+        return merge(self.phases[-1]["world"], self.settings["test"]["world"])
 
     @property
     def sources(self) -> list[str]:
@@ -112,6 +121,14 @@ class Manifest(BaseModel):
     @property
     def conditions(self) -> list[str]:
         return list(dict.fromkeys(arm.condition for arm in self.arms))
+
+    @property
+    def game_measures(self) -> list[str]:
+        """The worlds' measures, then the user's."""
+        names = [name for arm in self.arms for name in arm.measures]
+        return list(
+            dict.fromkeys([*names, *(name for arm in self.arms for name in arm.users_measures)])
+        )
 
     @cached_property
     def has_generations(self) -> bool:

@@ -75,8 +75,9 @@ class Study:
         filled_in |= later.outline.dump()
         if later.outline.phases:
             del filled_in["games"]
-        if not later.transfers:
-            del filled_in["transfer"]
+        for key in ("transfer", "measures"):
+            if not filled_in[key]:
+                del filled_in[key]
         if "phases" not in table:
             del filled_in["phases"]
         self.tables.setdefault(condition, []).append(filled_in)

@@ -74,7 +74,7 @@ def require_same_training(
         witnesses, older_paths = _witnesses(older, jobs), {job.path for job in older}
         run(
             [
-                job._replace(place=replace(job.place, folder=scratch), transfers={})
+                job._replace(place=replace(job.place, folder=scratch), transfers={}, measures={})
                 for job in witnesses
             ]
         )

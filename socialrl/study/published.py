@@ -6,7 +6,7 @@ last table to be written and report.html comes after all else, so each vouches f
 
 from pathlib import Path
 
-from socialrl.study.folder import lost_runs, state, table_rows, transfer_file
+from socialrl.study.folder import further_files_of, lost_runs, state, table_rows
 from socialrl.study.manifest import Manifest
 
 PAGE, CLIP = "report.html", "figures/clip.gif"
@@ -14,6 +14,7 @@ TABLES = ("runs", "final", "curves", "comparisons", "measures", "transfer")
 FIGURES = (
     *("learning-curves", "final-scores", "score-by-share", "generations", "transfer"),
     *("outcomes", "training-scores", "reliance", "agreement", "overestimation"),
+    *("measures", "whereabouts", "policy-maps"),
 )
 FIGURE_FORMATS = ("pdf", "png", "svg")
 
@@ -26,12 +27,11 @@ def tables_are_current(folder: Path, manifest: Manifest) -> bool:
         (row.get("run"), settled(row.get("status"))) for row in table_rows(folder / "runs.csv")
     ]
     stored = [(entry.run.id, settled(state(folder / entry.path))) for entry in manifest.entries]
-    transfers = sum(
-        transfer_file(folder / entry.path, transfer.id).exists()
-        for entry in manifest.entries
-        for transfer in entry.arm.transfers.values()
-    )
-    return tabled == stored and transfers == len(table_rows(folder / "transfer.csv"))
+    if not tabled or tabled != stored:
+        return False
+    written = (folder / "runs.csv").stat().st_mtime
+    further = [file for entry in manifest.entries for file in further_files_of(folder, entry)]
+    return not any(file.exists() and file.stat().st_mtime > written for file in further)
 
 
 def is_current(folder: Path, manifest: Manifest) -> bool:

@@ -17,6 +17,7 @@ from socialrl.study.folder import lost_runs, whole_state
 from socialrl.study.manifest import Manifest
 from socialrl.study.stored import StoredRun, finished_entries, pick
 from socialrl.study.tables import write_tables
+from socialrl.training.turns import retrace
 
 LABELS = ("condition", "a", "b", "run", "failure", "note", "outcome", "setup", "phase", "transfer")
 
@@ -133,6 +134,7 @@ class Results:
         """A row for each turn of test games: what the learner saw, valued, did and held."""
         run = self.stored(condition, seed, cell, generation, transfer)
         spaces, policy = run.spaces, run.alone(trained).learner.policy
+        world, facts = run.assembly.build_world(run.world, spaces), list[np.ndarray]()
         labels, numbers, advice, memory = [], [], list[str | None](), Arrays()
         for number in range(games) if isinstance(games, int) else games:
             replayed = run.replay(number, trained)
@@ -141,6 +143,9 @@ class Results:
                 advice += [None] * len(game.actions)
             else:
                 advice += [spaces.actions[action] for action in replayed.advice]
+            if spaces.facts:
+                seeds, lengths = np.array([game.seed]), np.array([len(game.actions)])
+                facts += [*retrace(world, spaces, seeds, lengths, game.actions).facts]
             policy.begin()
             for turn, (seen, action, reward) in enumerate(
                 zip(game.seen, game.actions, game.rewards, strict=False)
@@ -154,6 +159,10 @@ class Results:
             f"{name} {unit}" for name, units in memory.items() for unit in range(len(units))
         ]
         table = pd.DataFrame(labels, columns=["game", "turn", "action", "reward", "outcome"])
-        return table.join(
-            pd.DataFrame(np.reshape(numbers, (len(labels), len(columns))), columns=columns)
-        ).assign(teacher_action=advice)
+        return (
+            table.join(
+                pd.DataFrame(np.reshape(numbers, (len(labels), len(columns))), columns=columns)
+            )
+            .join(pd.DataFrame(facts, columns=list(spaces.facts)))
+            .assign(teacher_action=advice)
+        )

@@ -7,7 +7,7 @@ from socialrl.errors import BadInput
 from socialrl.plugins.reads import changed_since
 from socialrl.settings import Table, flatten
 from socialrl.storage import load_notes
-from socialrl.study.folder import holds_work, tabled_runs
+from socialrl.study.folder import further_files_in, holds_work, tabled_runs
 from socialrl.study.graph import Arm, Graph
 from socialrl.study.manifest import ArmRecord, Entry, Manifest
 from socialrl.study.plan import Study
@@ -30,7 +30,7 @@ def _stored_paths(study: Study, folder: Path, manifest: Manifest) -> dict[str, s
     for record in manifest.arms:
         key = id_of(record.settings, record.code)
         if key not in planned:
-            settings = parse(record.settings, folder)
+            settings = parse(record.settings | {"transfer": {}, "measures": {}}, folder)
             planned[key] = replace(settings, code=settings.code | record.code)
         seeds = [run.seed for run in record.runs]
         arms.append(Arm(record.condition, record.cell, record.generation, planned[key], seeds))
@@ -45,7 +45,7 @@ def _stored_paths(study: Study, folder: Path, manifest: Manifest) -> dict[str, s
 
 def _comparable(settings: Table, code: dict[str, str]) -> Table:
     phases = {phase["name"]: phase for phase in settings.get("phases", [])}
-    return flatten(settings | {"phases": phases, "transfer": {}, "code": code})
+    return flatten(settings | {"phases": phases, "transfer": {}, "measures": {}, "code": code})
 
 
 def _differences(old: ArmRecord, new: Arm) -> list[str]:
@@ -83,7 +83,7 @@ def _explain_loss(study: Study, folder: Path, lost: list[Entry]) -> str | None:
 
 def _require_same_data(folder: Path, paths: dict[str, str]) -> None:
     results = [folder / path / RESULT for path in paths.values()]
-    results += [file for path in paths.values() for file in (folder / path).glob("transfer-*")]
+    results += [file for path in paths.values() for file in further_files_in(folder / path)]
     reads = {pair for file in results for pair in load_notes(file).get("reads", {}).items()}
     for name, content in sorted(reads):
         if changed_since({name: content}):

@@ -28,9 +28,11 @@ class Runner:
         if on not in ("local", "slurm") or (workers is not None and workers < 1):
             raise BadInput("A study runs on 'local' or 'slurm', with at least one worker.")
         runs = {node.settings for node in study.graph.nodes.values()}
+        runs |= {arm.settings for arm in study.arms}
         in_person = any(each.kind == "person" for run in runs for each in run.teachers.values())
         code = [name for run in runs for name in run.code]
         code += [name for run in runs for test in run.transfers.values() for name in test.code]
+        code += [name for run in runs for name in run.outline.measures.values()]
         # No other process can import what a notebook or script has defined.
         in_notebook = any(name.startswith("__main__:") for name in code)
         if on == "slurm":

@@ -98,7 +98,7 @@ class StoredRun:
 
     def __init__(self, folder: Path, entry: Entry, transfer: str | None = None) -> None:
         self.entry, self.name = entry, entry.arm.condition
-        self.settings = parse(entry.arm.settings, folder)
+        self.settings = parse(entry.arm.settings | {"measures": {}}, folder)
         for name, then in entry.arm.code.items():
             if name.startswith("__main__:") and self.settings.code[name] != then:
                 raise BadInput(f"{name} has been redefined since {folder} was made with it.")

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
@@ -16,8 +16,9 @@ from socialrl.settings import Table
 from socialrl.stats.tests import COLUMNS, compare_samples
 from socialrl.storage import Arrays, load_arrays, replacing, write
 from socialrl.study import published
-from socialrl.study.folder import failure, lost_runs, state, transfer_file
+from socialrl.study.folder import failure, lost_runs, measure_file, state, transfer_file
 from socialrl.study.manifest import Entry, Manifest
+from socialrl.training.measures import mean_where_defined
 from socialrl.training.run import RESULT
 from socialrl.training.tallies import DIAGNOSTICS
 
@@ -31,15 +32,45 @@ def _line(fields: Iterable[Any]) -> str:
     return line.getvalue()
 
 
-def _final_rows(entry: Entry, arrays: Arrays, notes: Table) -> str:
-    start = _line(entry.labels.values())
-    outcomes = ["", *(_line([name]) for name in notes["outcomes"])]
-    setups = [_line([name]) for name in notes["setups"]] or [""]
-    games = zip(*(arrays[column].tolist() for column in ("score", "outcome", "setup")), strict=True)
-    return "".join(
-        f"{start},{game},{score},{outcomes[outcome]},{setups[setup]}\n"
-        for game, (score, outcome, setup) in enumerate(games)
-    )
+def _texts(values: np.ndarray | None, games: int) -> list[str]:
+    """A measure's column of final.csv. Few of its values are distinct, so each is written once."""
+    if values is None:
+        return [""] * games
+    distinct, which = np.unique(values, return_inverse=True)
+    texts = ["" if np.isnan(value) else f"{value:.10g}" for value in distinct.tolist()]
+    return np.array(texts, object)[which].tolist()
+
+
+def _final_rows(
+    entry: Entry, arrays: Arrays, notes: Table, measures: Mapping[str, np.ndarray | None]
+) -> str:
+    count = len(arrays["score"])
+    outcomes = np.array(["", *(_line([name]) for name in notes["outcomes"])], object)
+    setups = np.array([_line([name]) for name in notes["setups"]] or [""], object)
+    columns = [
+        [_line(entry.labels.values())] * count,
+        map(str, range(count)),
+        map(str, arrays["score"].tolist()),
+        outcomes[arrays["outcome"]],
+        setups[arrays["setup"]],
+        *(_texts(values, count) for values in measures.values()),
+    ]
+    return "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
+
+
+def _game_measures(folder: Path, entry: Entry, games: Arrays, transfer_id: str | None) -> Arrays:
+    """The world's measures of each game of a test, and those of the user's that have been taken."""
+    found = {
+        name: games[key] for name in entry.arm.measures if (key := f"measures.{name}") in games
+    }
+    for name, id in entry.arm.users_measures.items():
+        if (file := measure_file(folder / entry.path, id, transfer_id)).exists():
+            found[name] = load_arrays(file)[0]["values"]
+    return found
+
+
+def _means(measures: Arrays) -> Table:
+    return {name: mean_where_defined(values) for name, values in measures.items()}
 
 
 def _curve(entry: Entry, arrays: Arrays, notes: Table) -> pd.DataFrame:
@@ -60,7 +91,9 @@ def _transfer_rows(folder: Path, entry: Entry) -> list[Table]:
                 outcome: np.mean(games["outcome"] == number)
                 for number, outcome in enumerate(notes["outcomes"], 1)
             }
-            rows.append(entry.labels | {"transfer": name, "score": games["score"].mean()} | endings)
+            means = _means(_game_measures(folder, entry, games, transfer.id))
+            row = {"transfer": name, "score": games["score"].mean()} | endings | means
+            rows.append(entry.labels | row)
     return rows
 
 
@@ -105,7 +138,9 @@ class Tables:
         self.folder, self.manifest, self.final = folder, manifest, final
         self.rows: dict[str, list[Table]] = defaultdict(list)
         self.curves: list[pd.DataFrame] = []
-        final.write(_line([*manifest.label_columns, "game", "score", "outcome", "setup"]) + "\n")
+        self.game_measures = manifest.game_measures
+        header = [*manifest.label_columns, "game", "score", "outcome", "setup", *self.game_measures]
+        final.write(_line(header) + "\n")
 
     def read(self, entry: Entry) -> RunRow:
         path = self.folder / entry.path
@@ -115,10 +150,14 @@ class Tables:
         if status != "finished":
             return RunRow(entry, values)
         arrays, notes = load_arrays(path / RESULT)
-        self.final.write(_final_rows(entry, arrays, notes))
+        measures = _game_measures(self.folder, entry, arrays, None)
+        columns = {name: measures.get(name) for name in self.game_measures}
+        self.final.write(_final_rows(entry, arrays, notes, columns))
         self.curves.append(_curve(entry, arrays, notes))
         transfers = _transfer_rows(self.folder, entry)
-        return RunRow(entry, values | notes["measures"], arrays["score"], transfers)
+        return RunRow(
+            entry, values | notes["measures"] | _means(measures), arrays["score"], transfers
+        )
 
     def add_cell(self, entries: list[Entry]) -> None:
         runs = [self.read(entry) for entry in entries]
@@ -138,13 +177,24 @@ class Tables:
             self.rows["comparisons"] += [
                 labels | row for row in compare_samples(samples, level, **how)
             ]
-        measured = [name for name in DIAGNOSTICS if any(name in run.values for run in runs)]
+        measured = [
+            name
+            for name in (*DIAGNOSTICS, *self.game_measures)
+            if any(name in run.values for run in runs)
+        ]
         takers = dict.fromkeys((*MEASURES, *measured), runs)
         for name in dict.fromkeys(name for run in runs for name in run.entry.arm.transfers):
             takers[f"transfer:{name}"] = [run for run in runs if name in run.entry.arm.transfers]
         for measure, own in takers.items():
             tested = compare_samples(_by_seed(own, measure), "seed", **how)
             self.rows["measures"] += [labels | {"measure": measure} | row for row in tested]
+
+    def comes_last(self, column: str) -> bool:
+        """Diagnostics and measures follow the columns that describe the run."""
+        measure = column.removeprefix("training_").removeprefix("first_")
+        return column.startswith(LAST_COLUMNS) or not {column, measure}.isdisjoint(
+            self.game_measures
+        )
 
     def frames(self) -> dict[str, pd.DataFrame]:
         """runs.csv comes last."""
@@ -153,7 +203,7 @@ class Tables:
         phase = ["phase"] if any(arm.settings.get("phases") for arm in arms) else []
         first = [*labels, *phase, "games", "score", "training_score", "reliance"]
         curves = pd.concat(self.curves) if self.curves else pd.DataFrame()
-        first += [column for column in curves if column not in DIAGNOSTICS]
+        first += [column for column in curves if not self.comes_last(column)]
         frames = {
             "curves": _leading(curves, first),
             "comparisons": pd.DataFrame(self.rows["comparisons"], columns=[*families, *COLUMNS]),
@@ -165,7 +215,7 @@ class Tables:
             transfer = pd.DataFrame(self.rows["transfer"])
             frames["transfer"] = _leading(transfer, [*labels, "transfer", "score"])
         runs = pd.DataFrame(self.rows["runs"])
-        usual = [column for column in runs if not column.startswith(LAST_COLUMNS)]
+        usual = [column for column in runs if not self.comes_last(column)]
         return frames | {"runs": _leading(runs, [*usual, "score", *MEASURES])}
 
 

@@ -33,6 +33,7 @@ class Teacher(Advises, Protocol):
 
     def watch(self, seen: np.ndarray) -> None:
         """See every turn, whoever acts. Only a teacher with memory needs to."""
+        return None
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from typing import Any
 
 from socialrl import plugins
 from socialrl.compiled import Dice
-from socialrl.compiled.dice import key_for
-from socialrl.compiled.parts import prepare_users_part
+from socialrl.compiled.dice import key_for, nth
+from socialrl.compiled.parts import complete, prepare_users_part
 from socialrl.compiled.state import Unsaveable, export_state, import_state
 from socialrl.errors import Damaged
 from socialrl.learners import LEARNERS, GameLog, ImitationSettings, LearnerSettings, Loss
@@ -27,7 +27,7 @@ from socialrl.teachers.base import panel_of
 from socialrl.training.checks import CheckedRule, CheckedTeacher, CheckedWorld, Evidence
 from socialrl.training.loop import GameRange, Parts, last_game, play
 from socialrl.training.settings import Phase, RunSettings, Transfer
-from socialrl.worlds import Spaces, WorldSettings
+from socialrl.worlds import Spaces, World, WorldSettings
 
 LEAD_GAMES = 100  # On which a teacher's score is measured, for a weight that follows its lead.
 
@@ -66,6 +66,11 @@ class Placement:
         return self.folder / self.path
 
 
+def final_game_seed(seed: int, number: int) -> int:
+    """What the world is reset with in that game of the final test, for any learner of that seed."""
+    return int(nth(key_for(seed, False, Purpose.FINAL), 2 * number))
+
+
 def snapshot_file(run: Path, what: str, games: int) -> Path:
     return run / f"{what}-{games}.safetensors"
 
@@ -102,6 +107,7 @@ class Assembly:
 
     def build_world(self, settings: WorldSettings, spaces: Spaces | None = None) -> Any:
         world = settings.build_for(spaces or self.spaces)
+        complete(type(world), World)
         prepare_users_part(world)
         return world
 
@@ -250,6 +256,7 @@ class Assembly:
             log,
             Dice.new(),
             Dice.new(),
+            len(spaces.measures),
         )
 
     def changing_parts(self) -> dict[str, Any]:

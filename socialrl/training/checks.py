@@ -126,6 +126,12 @@ class CheckedWorld(NamedTuple):
     def observe_from(self, dx: int, dy: int, seen: np.ndarray) -> bool:
         return self.world.observe_from(dx, dy, seen)
 
+    def measure(self, values: np.ndarray) -> None:
+        self.world.measure(values)
+
+    def reveal(self, values: np.ndarray) -> None:
+        self.world.reveal(values)
+
 
 @part
 class CheckedTeacher(NamedTuple):

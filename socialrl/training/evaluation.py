@@ -1,6 +1,6 @@
 """Test games. Each test has a newly built world, and leaves no trace on training."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import NamedTuple
@@ -9,11 +9,18 @@ import numpy as np
 
 from socialrl.compiled.state import Unsaveable, export_state, import_state
 from socialrl.learners import LEARNER
+from socialrl.storage import Arrays
 from socialrl.teachers import Member, PriorSettings, Stage
+from socialrl.training import behaviour
 from socialrl.training.assembly import Assembly, Purpose, is_foreign
+from socialrl.training.checks import CheckedTeacher
 from socialrl.training.loop import RULE_DECIDES, GameRange, Parts
+from socialrl.training.measures import mean_where_defined
 from socialrl.training.pace import Pace
 from socialrl.training.settings import Phase, Transfer
+from socialrl.training.turns import Turns, retrace
+from socialrl.worlds import Spaces
+from socialrl.worlds.bushes import BushSettings
 
 SIDE_GAMES = 1000  # The most that a teacher, random play and the untrained learner are tested on.
 JUDGED_GAMES = 30  # Of each test during training, for `agreement`.
@@ -54,8 +61,23 @@ def _unchanged(members: list[Member], stage: Stage) -> Iterator[None]:
 
 class Test(NamedTuple):
     results: np.ndarray
-    judged: int
+    measures: np.ndarray
+    """The world's own, a row for each game."""
+    judged: int = 0
     """The teacher was asked about so many of the first games."""
+
+    def stored(self, spaces: Spaces) -> Arrays:
+        """What is kept of each game."""
+        ending = {column: self.results[column].astype(np.int16) for column in ("outcome", "setup")}
+        measures = {
+            f"measures.{name}": self.measures[:, k] for k, name in enumerate(spaces.measures)
+        }
+        return {"score": self.results[spaces.score]} | ending | measures
+
+    def means(self, spaces: Spaces) -> dict[str, float]:
+        """The diagnostics, and the world's measures."""
+        measured = zip(spaces.measures, self.measures.T, strict=True)
+        return self.diagnostics() | {name: mean_where_defined(values) for name, values in measured}
 
     def diagnostics(self) -> dict[str, float]:
         """Means over turns."""
@@ -66,13 +88,19 @@ class Test(NamedTuple):
         }
 
 
+def _joined(tests: Iterable[Test]) -> Test:
+    results, measures, _ = zip(*tests, strict=True)
+    return Test(np.concatenate(results), np.concatenate(measures))
+
+
 class Evaluation:
     def __init__(self, assembly: Assembly) -> None:
         self.assembly, self.settings, self.pace = assembly, assembly.settings, Pace()
         self.side_games = min(SIDE_GAMES, self.settings.test.final_games)
 
-    def _play(self, parts: Parts, games: GameRange) -> np.ndarray:
-        return np.concatenate([played.results for played in self.pace.pieces(parts, games)])
+    def _play(self, parts: Parts, games: GameRange) -> Test:
+        pieces = list(self.pace.pieces(parts, games))
+        return _joined(Test(piece.results, piece.measures) for piece in pieces)
 
     def _final_games(self, count: int, player: int = LEARNER) -> GameRange:
         return GameRange(
@@ -85,7 +113,7 @@ class Evaluation:
         )
 
     def _scores(self, parts: Parts, games: GameRange) -> np.ndarray:
-        return self._play(parts, games)[self.settings.spaces.score]
+        return self._play(parts, games).results[self.settings.spaces.score]
 
     def _alone(self) -> Parts:
         return self.assembly.parts(final_stage(self.assembly), [])
@@ -99,7 +127,7 @@ class Evaluation:
         if judged < count:
             games.first, games.last, games.judged = judged, count, False
             pieces.append(self._play(self.assembly.parts(stage, []), games))
-        return Test(np.concatenate(pieces), judged)
+        return _joined(pieces)._replace(judged=judged)
 
     def during_training(self, trained: int) -> Test:
         """The test after so many training games, in the world of their phase."""
@@ -111,10 +139,57 @@ class Evaluation:
         count = self.settings.test.final_games
         return self._test(self.settings.phases[-1], self._final_games(count), count)
 
-    def transfer(self, transfer: Transfer) -> np.ndarray:
+    def _transfer_games(self, transfer: Transfer) -> GameRange:
         games = self._final_games(transfer.games)
         games.explore = transfer.explore
-        return self._play(transfer_parts(self.assembly, transfer), games)
+        return games
+
+    def transfer(self, transfer: Transfer) -> Test:
+        return self._play(transfer_parts(self.assembly, transfer), self._transfer_games(transfer))
+
+    def _turns(self, parts: Parts, games: GameRange, stage: Stage) -> Iterator[Turns]:
+        """Play the games, and go over them again in `stage`'s world, a piece at a time."""
+        first = 0
+        for played in self.pace.pieces(parts, games, keep_actions=True):
+            seeds, lengths = played.results["seed"], played.results["turns"]
+            yield retrace(stage.world, stage.spaces, seeds, lengths, played.flat_actions(), first)
+            first += len(seeds)
+
+    def turns(self, transfer: Transfer | None) -> Iterator[Turns]:
+        """Of the final test, or of a transfer test."""
+        if transfer is None:
+            games = self._final_games(self.settings.test.final_games)
+            return self._turns(self._alone(), games, final_stage(self.assembly))
+        parts, stage = (
+            transfer_parts(self.assembly, transfer),
+            self.assembly.transfer_stage(transfer),
+        )
+        return self._turns(parts, self._transfer_games(transfer), stage)
+
+    def behaviour(self) -> Arrays:
+        """In the bush world: pictures of the learner, and of the teacher that judges it."""
+        last, spaces = self.settings.phases[-1], self.settings.spaces
+        if not isinstance(world := last.test_world, BushSettings) or self.settings.is_expert:
+            return {}
+        stage, policy = final_stage(self.assembly), self.assembly.learner.policy
+        players: dict[str, tuple[Parts, behaviour.Chooser | None]] = {
+            "learner": (self.assembly.parts(stage, []), behaviour.learners_choice(policy, spaces))
+        }
+        if with_judge := self.assembly.judged_parts(last, stage):
+            teacher = with_judge.teachers.first
+            # A user's teacher may look into the world, where the made-up scenes are not.
+            choose = (
+                None if isinstance(teacher, CheckedTeacher) else behaviour.teachers_choice(teacher)
+            )
+            players["teacher"] = with_judge, choose
+        found = Arrays()
+        for source, (who, (parts, choose)) in enumerate(players.items()):
+            games = self._final_games(self.side_games, source)
+            pieces = self._turns(parts, games, final_stage(self.assembly))
+            turns = Turns(*map(np.concatenate, zip(*pieces, strict=True)))
+            pictures = behaviour.pictures(turns, choose, world, spaces)
+            found |= {f"behaviour.{who}.{name}": grid for name, grid in pictures.items()}
+        return found
 
     def first_final_games(self) -> float:
         return self._scores(self._alone(), self._final_games(self.side_games)).mean()

@@ -8,7 +8,7 @@ from socialrl import plugins
 from socialrl.settings import Settings, flatten
 from socialrl.storage import digest
 from socialrl.teachers import TeacherSettings
-from socialrl.training.settings import RunSettings
+from socialrl.training.settings import RunSettings, id_of
 
 
 def references(tables: Iterable[Mapping[str, object]]) -> list[str]:
@@ -22,14 +22,18 @@ def references(tables: Iterable[Mapping[str, object]]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def _code_behind(reference: str, base: Path) -> dict[str, str]:
+    origin = plugins.origin(reference, base)
+    files = {name: digest(file.read_bytes()) for name, file in origin.files.items()}
+    return {reference: origin.fingerprint} | files
+
+
 def code_of(parts: Iterable[Settings], base: Path) -> dict[str, str]:
     """A digest of each piece of the user's code behind these settings."""
-    code = {}
+    code: dict[str, str] = {}
     for part in parts:
         for reference in references([part.dump()]):
-            origin = plugins.origin(reference, base)
-            code[reference] = origin.fingerprint
-            code |= {name: digest(file.read_bytes()) for name, file in origin.files.items()}
+            code |= _code_behind(reference, base)
         code |= part.outside_code()
     return code
 
@@ -47,7 +51,7 @@ def tracked(run: RunSettings, declared: Mapping[str, TeacherSettings], base: Pat
         update={"teachers": {name: teacher.dump() for name, teacher in teachers.items()}}
     )
     tables = [outline.dump(), *outline.phases]
-    for reference in references(tables):
+    for reference in [*references(tables), *outline.measures.values()]:
         files = plugins.origin(reference, base).files
         inputs |= {f"{plugins.INPUTS}/{name}": file for name, file in files.items()}
 
@@ -55,7 +59,18 @@ def tracked(run: RunSettings, declared: Mapping[str, TeacherSettings], base: Pat
     parts: list[Settings] = [*used.values()]
     for phase in run.phases:
         parts += [phase.world, phase.test_world, phase.learner, phase.reliance]
-    return replace(run, outline=outline, teachers=used, code=code_of(parts, base), inputs=inputs)
+    measure_ids = {
+        name: id_of(reference, _code_behind(reference, base))
+        for name, reference in outline.measures.items()
+    }
+    return replace(
+        run,
+        outline=outline,
+        teachers=used,
+        code=code_of(parts, base),
+        inputs=inputs,
+        measure_ids=measure_ids,
+    )
 
 
 def copy_name(file: Path) -> str:

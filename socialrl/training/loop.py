@@ -56,13 +56,14 @@ class Parts(NamedTuple):
     log: GameLog
     dice: Dice
     spare_dice: Dice  # For a teacher that only judges, so that it cannot change the game.
+    measures: int  # How many the world gives.
 
 
 @inline
 def play_game(
     parts: Parts, games: GameRange, player: int, result: GameResult, taught: np.ndarray
 ) -> None:
-    world, learner, teachers, rule, log, dice, spare_dice = parts
+    world, learner, teachers, rule, log, dice, spare_dice, _ = parts
     now, teachers_dice = log.now, spare_dice if games.judged else dice
     epsilon, temperature = games.explore, 0.0
     if games.learning and player <= LEARNER:  # A teacher's own game is not disturbed.
@@ -130,7 +131,12 @@ def diagnose(log: GameLog, discount: float, result: GameResult) -> None:
 
 
 def play_games(
-    parts: Parts, games: GameRange, results: np.ndarray, taught: np.ndarray, actions: np.ndarray
+    parts: Parts,
+    games: GameRange,
+    results: np.ndarray,
+    taught: np.ndarray,
+    measures: np.ndarray,
+    actions: np.ndarray,
 ) -> bool:
     """True means the rule wants a refit, and `games.last` is where play stopped."""
     log, dice = parts.log, parts.dice
@@ -144,6 +150,7 @@ def play_games(
         parts.spare_dice.reseed(nth(dice.stream.key, 0))
         player = parts.rule.player(log, dice) if games.player == RULE_DECIDES else games.player
         play_game(parts, games, player, results[k], taught[k])
+        parts.world.measure(measures[k])
         if player == LEARNER and not games.learning:
             diagnose(log, games.discount, results[k])
         for turn in range(min(results[k].turns, actions.shape[1])):
@@ -161,8 +168,14 @@ class Played(NamedTuple):
     taught: np.ndarray
     """Turns that each teacher played, a row for each game."""
     refit: bool
+    measures: np.ndarray
+    """The world's own, a row for each game."""
     actions: np.ndarray
     """A row for each game, if they were asked for."""
+
+    def flat_actions(self) -> np.ndarray:
+        """Those of every game, one game after another."""
+        return self.actions[np.arange(self.actions.shape[1]) < self.results["turns"][:, None]]
 
 
 def play(parts: Parts, games: GameRange, keep_actions: bool = False) -> Played:
@@ -170,9 +183,10 @@ def play(parts: Parts, games: GameRange, keep_actions: bool = False) -> Played:
     results = GameResult.array(count)
     taught = np.zeros((count, parts.teachers.teachers), np.int64)
     actions = np.zeros((count, len(parts.log.turns) if keep_actions else 0), np.uint16)
-    refit = entry_point(play_games, parts)(parts, games, results, taught, actions)
+    measures = np.full((count, parts.measures), np.nan)
+    refit = entry_point(play_games, parts)(parts, games, results, taught, measures, actions)
     played = games.last - games.first
-    return Played(results[:played], taught[:played], refit, actions[:played])
+    return Played(results[:played], taught[:played], refit, measures[:played], actions[:played])
 
 
 def last_game(log: GameLog, result: GameResult) -> Game:

@@ -60,3 +60,5 @@ class Outline(Settings):
     reliance: Table = {}
     phases: list[Table] = Field([], max_length=1000)
     transfer: dict[str, Table] = {}
+    measures: dict[str, str] = {}
+    """Measures of a test game, as `name = "module:function"`. Adding one trains nothing."""

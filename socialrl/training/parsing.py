@@ -14,6 +14,7 @@ from socialrl.reliance import RULES, RuleSettings
 from socialrl.settings import Table, merge
 from socialrl.teachers import PretrainedSettings, TeacherSettings
 from socialrl.training import inputs, teaching
+from socialrl.training.measures import require_usable
 from socialrl.training.outline import Outline, PhaseTable, Testing, TransferTable
 from socialrl.training.settings import Phase, RunSettings, Transfer
 from socialrl.worlds import WORLDS, Spaces, WorldSettings
@@ -75,6 +76,8 @@ def parse(table: Table, base: Path) -> RunSettings:
         name: _transfer(run, TransferTable.parse(own, f"transfer.{name}"), name, base)
         for name, own in outline.transfer.items()
     }
+    for name, reference in outline.measures.items():
+        require_usable(name, reference, spaces, base)
     return inputs.tracked(replace(run, transfers=transfers), declared, base)
 
 
@@ -163,7 +166,14 @@ def _phases(
 
 def _shared_spaces(phases: list[Phase]) -> Spaces:
     def shape(spaces: Spaces) -> tuple[Any, ...]:
-        return spaces.features, spaces.inputs, spaces.actions, spaces.outcomes, spaces.score
+        return (
+            spaces.features,
+            spaces.inputs,
+            spaces.actions,
+            spaces.outcomes,
+            spaces.score,
+            spaces.measures,
+        )
 
     worlds = [phase.world for phase in phases]
     each = [world.spaces_with(worlds) for world in worlds]

@@ -28,12 +28,6 @@ class Failed(RuntimeError):
     """A run cannot go on, for a reason that needs no traceback."""
 
 
-def games_as_arrays(results: np.ndarray, score: str) -> Arrays:
-    """What is stored of each test game."""
-    ending = {column: results[column].astype(np.int16) for column in ("outcome", "setup")}
-    return {"score": results[score]} | ending
-
-
 class Run:
     """`code` and `reads` say what made the numbers, and are stored with them."""
 
@@ -110,11 +104,11 @@ class Run:
         taught[:, [self.names.index(name) for name in self.source_names[phase.games]]] = (
             played.taught
         )
-        self.tallies.add(results, taught, self.spaces, period, self.games, self.settings.games)
+        by_teacher = played._replace(taught=taught)
+        self.tallies.add(by_teacher, self.spaces, period, self.games, self.settings.games)
         if self.archive is not None:
-            was_played = np.arange(played.actions.shape[1]) < results["turns"][:, None]
             self.archive.add(
-                seeds=results["seed"], lengths=results["turns"], actions=played.actions[was_played]
+                seeds=results["seed"], lengths=results["turns"], actions=played.flat_actions()
             )
         self.games += len(results)
 
@@ -126,7 +120,7 @@ class Run:
 
     def test(self, period: int) -> None:
         test = self.evaluation.during_training(self.games)
-        self.tallies.add_test(test.results, test.diagnostics(), self.spaces, period)
+        self.tallies.add_test(test, self.spaces, period)
         aim = self.settings.aim
         if aim is not None and np.abs(self.tallies.tests[: period + 1, 0] - aim).argmin() == period:
             self.kept = self.policy.to_arrays()
@@ -207,19 +201,20 @@ class Run:
         }
 
     def save_result(self, untrained: float) -> None:
-        final, _ = test = self.evaluation.final()
+        test = self.evaluation.final()
         curves, measures = (
             self.tallies.curves(self.names, self.spaces),
-            self.measures(final, untrained),
+            self.measures(test.results, untrained),
         )
-        measures |= test.diagnostics()
+        measures |= test.means(self.spaces) | self.tallies.world_measures(self.spaces)
         if self.archive is not None:
             save_arrays(self.path / TRAINING_GAMES, self.archive.export_state())
         kept = [*self.path.glob("weights-*"), *self.path.glob("reliance-*")]
         kept += self.path.glob(TRAINING_GAMES)
         save_arrays(
             self.path / RESULT,
-            games_as_arrays(final, self.spaces.score)
+            test.stored(self.spaces)
+            | self.evaluation.behaviour()
             | {f"curves.{column}": values for column, values in curves.items()},
             curves=list(curves),
             measures=measures,

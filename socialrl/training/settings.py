@@ -100,6 +100,8 @@ class RunSettings:
     """A digest of each piece of the user's code that training depends on."""
     inputs: dict[str, Path] = field(default_factory=dict)
     """Files to copy into the results folder: where to, and where from."""
+    measure_ids: dict[str, str] = field(default_factory=dict)
+    """For each of the user's measures, a digest of its code."""
     aim: float | None = None
     """For a run that makes an expert: the test score that its kept weights should be nearest."""
 

@@ -15,13 +15,13 @@ from socialrl.errors import BadInput, Damaged
 from socialrl.plugins.fingerprint import is_users
 from socialrl.training.assembly import Assembly, Placement, is_foreign
 from socialrl.training.checks import CheckedWorld, Evidence, Mistake
+from socialrl.training.measures import COLUMNS
 from socialrl.training.settings import RunSettings
 from socialrl.worlds import PLAYING, WorldSettings
 
-COLUMNS = (
-    *("condition", "generation", "seed", "phase", "transfer"),
-    *("games", "score", "training_score", "reliance", "teacher_games"),
-    *("agreement", "overestimation"),
+CURVE_COLUMNS = (
+    *("condition", "generation", "seed", "phase", "transfer", "games", "score", "training_score"),
+    *("reliance", "teacher_games", "agreement", "overestimation"),
 )
 GAMES, TURNS = 4, 300
 
@@ -71,10 +71,14 @@ def _random_games(settings: WorldSettings) -> list[Any]:
 
 def _try_world(settings: WorldSettings) -> None:
     spaces = settings.spaces()
-    if taken := set(spaces.outcomes) & set(COLUMNS):
-        raise BadInput(f"world: the tables have a column {taken.pop()!r}. Rename that outcome.")
-    for kind, names in (("features", spaces.names), ("outcomes", spaces.outcomes)):
-        if not names or len(set(names)) < len(names):
+    for kind, names, others in (
+        ("outcome", spaces.outcomes, CURVE_COLUMNS),
+        ("measure", spaces.measures, (*COLUMNS, *spaces.outcomes)),
+    ):
+        if taken := set(names) & set(others):
+            raise BadInput(f"world: the tables have a column {taken.pop()!r}. Rename that {kind}.")
+    for kind, own in (("features", spaces.names), ("outcomes", spaces.outcomes)):
+        if not own or len(set(own)) < len(own):
             raise BadInput(f"world: its Spaces needs {kind}, each with a name of its own.")
     for feature in spaces.features:
         if not -np.inf < feature.low <= feature.high < np.inf:

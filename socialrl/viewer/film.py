@@ -4,6 +4,7 @@ from typing import Any
 
 from socialrl.drawing import Moment, Painter
 from socialrl.study.stored import Replayed
+from socialrl.viewer.overlay import PolicyMap
 from socialrl.worlds import PLAYING
 
 KEPT = 64  # States kept for stepping back; further back, the game is dealt again.
@@ -15,6 +16,7 @@ class Film:
         self.spaces, self.world = painter.settings.spaces(), painter.build()
         self.turns = len(played.game.actions)
         self.reached = self.turns + 1
+        self.overlay: PolicyMap | None = None
         self.states: dict[int, Any] = {}
 
     def _state(self, turn: int) -> Any:

@@ -10,6 +10,7 @@ from socialrl.drawing import Moment, Painter
 from socialrl.drawing.base import bar, write
 from socialrl.learners import EXPLORING, LEARNER
 from socialrl.viewer.film import Film
+from socialrl.viewer.overlay import PolicyMap
 
 BACKGROUND, CARD, TRACK = "#161a22", "#232936", "#394152"
 TEXT, FAINT = "#f2f4f8", "#a3adbf"
@@ -55,11 +56,18 @@ def arrange(area: Rect, films: list[Film]) -> list[Rect]:
 
 
 def draw_scene(
-    surface: Surface, place: Rect, painter: Painter, moment: Moment, line: float
+    surface: Surface,
+    place: Rect,
+    painter: Painter,
+    moment: Moment,
+    line: float,
+    overlay: PolicyMap | None = None,
 ) -> float:
     """The picture, with its gauge beneath. Returns where they end."""
     picture = Surface(place.size)
     painter.paint(picture, moment)
+    if overlay is not None:
+        overlay.paint(picture, painter, moment)
     surface.blit(picture, place)
     if gauge := painter.gauge(moment):
         caption, fraction = gauge
@@ -96,6 +104,9 @@ def _draw_values(
             (middle - 0.36 * slot, floor - tall, max(1, 0.72 * slot), tall),
             border_radius=3,
         )
+        if film.played.advice is not None and film.played.advice[turn] == action:
+            underline = middle - 0.36 * slot, floor + 1.05 * line, max(1, 0.72 * slot), 0.2 * line
+            pygame.draw.rect(surface, TEACHER_COLOUR, underline, border_radius=2)
         if len(q) <= 6 or lit:
             half = 0.22 * line * len(name)
             under = min(max(middle, area.left + half), area.right - half), floor + 2
@@ -133,14 +144,25 @@ def draw_panel(surface: Surface, card: Rect, film: Film, time: float) -> None:
     picture = Rect(
         inner.left, inner.top + 2.8 * line, inner.width, inner.width / film.painter.aspect
     )
-    top = draw_scene(surface, picture, film.painter, film.moment(time), line)
+    top = draw_scene(surface, picture, film.painter, film.moment(time), line, film.overlay)
     if time >= film.turns:
         ending = f"{film.spaces.outcomes[played.outcome - 1]} · score {played.score:g}"
         banner(surface, picture, ending, GOOD if played.outcome == 1 else BAD, line)
 
     source, names = played.sources[turn], ["learner", *played.teachers]
     colour = LEARNER_COLOUR if source == LEARNER else TEACHER_COLOUR
-    write(surface, "Q-values", 0.8 * line, FAINT, topleft=(inner.left, top))
+    if played.advice is None:
+        write(surface, "Q-values", 0.8 * line, FAINT, topleft=(inner.left, top))
+    else:
+        advice = f"teacher: {film.spaces.actions[played.advice[turn]]}"
+        write(
+            surface,
+            advice,
+            0.8 * line,
+            TEACHER_COLOUR,
+            width=inner.width / 2,
+            topleft=(inner.left, top),
+        )
     chooser = "exploring" if source == EXPLORING else f"{names[source]} chose"
     write(
         surface, chooser, 0.8 * line, colour, True, 0.7 * inner.width, topright=(inner.right, top)

@@ -16,6 +16,7 @@ from socialrl.errors import BadInput
 from socialrl.storage import digest, sole_writer
 from socialrl.teachers import Demonstrations, Stage, Teacher, TeacherSettings
 from socialrl.teachers.demonstrations import NO_SEED, Game
+from socialrl.training.assembly import final_game_seed
 from socialrl.viewer.keyboard import Keyboard
 from socialrl.worlds import PLAYING, WorldSettings
 
@@ -72,9 +73,17 @@ def _play_game(keyboard: Keyboard, world: Any, seed: int, number: int) -> tuple[
 
 
 def play(
-    settings: WorldSettings, path: Path | None, games: int | None, seed: int | None, speed: float
+    settings: WorldSettings,
+    path: Path | None,
+    games: int | None,
+    seed: int | None,
+    speed: float,
+    test: bool = False,
 ) -> Demonstrations:
-    """Play until the window closes or `games` are done. Each game is saved as it ends."""
+    """Play until the window closes or `games` are done. Each game is saved as it ends.
+
+    With `test`, the games are those of `seed`'s final test, in order.
+    """
     recorded, outcomes = _so_far(path, settings), settings.spaces().outcomes
     if path is not None:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -87,7 +96,8 @@ def play(
     with ThreadPoolExecutor(1) as saver, closing(keyboard.window), suppress(KeyboardInterrupt):
         for _ in count() if games is None else range(games):
             number = len(recorded.games) + 1
-            game, outcome = _play_game(keyboard, world, int(seeds.integers(2**63)), number)
+            dealt = final_game_seed(seed or 0, number - 1) if test else int(seeds.integers(2**63))
+            game, outcome = _play_game(keyboard, world, dealt, number)
             if path is None:
                 recorded.games.append(game)
             else:

@@ -13,7 +13,9 @@ from socialrl.drawing.base import write
 from socialrl.drawing.window import Window
 from socialrl.errors import BadInput, suggest
 from socialrl.study.stored import StoredRun, finished_entries, pick
+from socialrl.training.behaviour import learners_choice, policy_map, things_in
 from socialrl.viewer.film import Film
+from socialrl.viewer.overlay import PolicyMap
 from socialrl.viewer.panels import (
     BACKGROUND,
     FAINT,
@@ -23,11 +25,12 @@ from socialrl.viewer.panels import (
     extra_lines,
     panel_size,
 )
+from socialrl.worlds.bushes import BushSettings
 
 KEYS = (
     "space pause    ← → step    ↑ ↓ speed    N / P next, "
     "previous game    [ ] earlier, later in training"
-    "    O find an outcome    H help    T transfer test    R restart    Q quit"
+    "    O find an outcome    H help    T transfer    M policy map    R restart    Q quit"
 )
 MAX_PANELS = 8  # Unless conditions are named.
 MARGIN = 34
@@ -47,6 +50,7 @@ class Playback:
         helped: bool | None = None,
         generation: int | None = None,
         transfer: str | None = None,
+        mapped: str | None = None,
     ) -> None:
         self.folder, self.found = folder, finished_entries(folder, cell, generation)
         names = (
@@ -62,6 +66,11 @@ class Playback:
         self.entries = [pick(self.found, name, seed) for name in names]
         self.seed, self.expert = seed, expert
         self.open(transfer)
+        if mapped is not None and mapped not in self.things():
+            raise BadInput(
+                f"There is no policy map for {mapped!r}. {suggest(mapped, self.things())}"
+            )
+        self.mapped = mapped
         # A numbered game or an outcome refers to final.csv, where the learner plays alone.
         self.helped = (game is None and outcome is None) if helped is None else helped
         if outcome is not None and outcome not in self.outcomes:
@@ -79,6 +88,19 @@ class Playback:
         self.painters = [painter_for(run.world) for run in self.runs]
         self.outcomes = self.runs[0].spaces.outcomes
         self.taught = self._taught_run() if self.expert else None
+
+    def things(self) -> list[str]:
+        """What a policy map can be drawn around."""
+        worlds = [run.world for run in self.runs]
+        each = [things_in(world) if isinstance(world, BushSettings) else [] for world in worlds]
+        return [thing for thing in each[0] if all(thing in others for others in each)]
+
+    def overlay(self, run: StoredRun, trained: int) -> PolicyMap | None:
+        if self.mapped not in self.things():
+            return None
+        assert self.mapped is not None and isinstance(run.world, BushSettings)
+        choose = learners_choice(run.alone(trained).learner.policy, run.spaces)
+        return PolicyMap(self.mapped, policy_map(choose, run.world, run.spaces, self.mapped))
 
     def shared_transfers(self) -> list[str]:
         first, *others = (entry.arm.transfers for entry in self.entries)
@@ -121,6 +143,7 @@ class Playback:
             self.films.append(
                 Film(run.name, caption, painter, run.replay(self.game, trained, helped))
             )
+            self.films[-1].overlay = self.overlay(run, trained)
         if self.taught:
             played = self.taught.replay_teacher(self.game)
             self.films.append(
@@ -165,6 +188,12 @@ class Playback:
                 self.outcome = None
                 self.open(shared[(shared.index(self.transfer) + 1) % len(shared)])
                 self.deal()
+            case pygame.K_m:
+                things, time = [None, *self.things()], self.time
+                at = things.index(self.mapped) if self.mapped in things else 0
+                self.mapped = things[(at + 1) % len(things)]
+                self.deal()
+                self.time = time
             case pygame.K_r:
                 self.time = self.rested = 0.0
 

@@ -98,9 +98,11 @@ class World(Playable, Protocol):
 
     def measure(self, values: np.ndarray) -> None:
         """Write the `measures` of the game that has just ended. NaN is one that does not apply."""
+        return None
 
     def reveal(self, values: np.ndarray) -> None:
         """Write the `facts` of the world as it is now."""
+        return None
 
 
 class WorldSettings(Settings):

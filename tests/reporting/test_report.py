@@ -74,11 +74,11 @@ def test_the_page_is_offline_and_has_its_figures_and_clip(tiny):
     page = (tiny.folder / "report.html").read_text("utf-8")
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert (page.count("image/svg+xml"), page.count("image/gif"), page.count("Partial")) == (
-        7,
+        10,
         1,
         0,
     )
-    assert len(list((tiny.folder / "figures").iterdir())) == 7 * 3 + 1
+    assert len(list((tiny.folder / "figures").iterdir())) == 10 * 3 + 1
     assert "In “half”, a teacher played 50% of the training games" in methods.methods(
         tiny.manifest, ["1"]
     )
@@ -126,7 +126,7 @@ def test_a_browser_shows_every_picture_and_nothing_overflows(tiny, tmp_path):
         text=True,
         timeout=120,
     )
-    assert "<title>[8,true,true]</title>" in done.stdout
+    assert "<title>[11,true,true]</title>" in done.stdout
 
 
 def test_shares_of_different_teachers_make_no_curve(tiny):

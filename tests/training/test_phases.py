@@ -131,7 +131,8 @@ def test_transfer_tests_are_added_to_a_finished_study_without_training(tmp_path,
     results = run(study | {"transfer": transfer}, tmp_path)
     assert stamps(tmp_path) == before
     assert list(results.transfer) == [
-        *("condition", "seed", "transfer", "score", "survived", "eaten", "starved")
+        *("condition", "seed", "transfer", "score", "survived", "eaten", "starved"),
+        *("bites", "cells_visited", "wolf_distance"),
     ]
     same, none, pack = (results.transfer.query("transfer == @name") for name in transfer)
     assert same["score"].tolist() == results.runs["score"].tolist()

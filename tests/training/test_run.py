@@ -5,7 +5,7 @@ from support import CARTPOLE, TINY, assemble, contents, score_of, train, trainin
 import socialrl
 from socialrl.settings import merge
 from socialrl.training import run
-from socialrl.training.loop import GameResult
+from socialrl.training.loop import GameResult, Played
 from socialrl.training.pace import Pace
 from socialrl.training.tallies import Tallies
 
@@ -110,7 +110,13 @@ def test_the_papers_measures_by_hand():
     spaces = assemble({}).spaces
     tallies, results = Tallies.new(1, 1, spaces), GameResult.array(40)
     results["turns"] = np.arange(1, 41)
-    tallies.add(results, np.ones((40, 1), np.int64), spaces, 0, 0, 40)
+    measured = np.zeros((40, 3))
+    measured[[0, 6, 9], 0], measured[:, 2] = 4, [np.nan, 3] * 20
+    played = Played(results, np.ones((40, 1), np.int64), False, measured, None)
+    tallies.add(played, spaces, 0, 0, 40)
+    found = tallies.world_measures(spaces)  # The teacher played all of the first game.
+    assert (found["training_bites"], found["first_bites"]) == (0.3, 7)
+    assert (found["training_wolf_distance"], found["first_cells_visited"]) == (3, None)
     measures = tallies.measures(["t"])
     assert [
         measures[key] for key in ("early_reward", "total_reward", "final_reward", "teacher_turns")

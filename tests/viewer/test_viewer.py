@@ -211,6 +211,37 @@ def test_games_that_another_window_records_meanwhile_are_kept(tmp_path, drive):
     assert [len(Demonstrations.load(file).games) for file in (other, spare)] == [4, 1]
 
 
+def test_a_person_plays_the_agents_test_games_and_is_scored_beside_them(tiny, tmp_path, drive):
+    keys = {
+        "up": pygame.K_UP,
+        "down": pygame.K_DOWN,
+        "left": pygame.K_LEFT,
+        "right": pygame.K_RIGHT,
+    }
+    turns = tiny.turns("half", 1, games=2)
+    for _, game in turns.groupby("game"):  # In two sittings, copying that agent.
+        frames = drive(
+            *[keys.get(action, pygame.K_SPACE) for action in game["action"]], pygame.K_RETURN
+        )
+        socialrl.play(str(tiny.folder), tmp_path / "me", games=1, seed=1, test=True)
+        assert "energy 15" in frames[0][0]
+    table = socialrl.score(tmp_path / "me", tiny.folder).set_index("condition")
+    assert table.index.unique().tolist() == ["alone", "half", "a person, by keyboard"]
+    mine, its = (table.loc[name, "game":].round(6) for name in ("a person, by keyboard", "half"))
+    assert mine.astype(str).values.tolist() == its.astype(mine.dtypes).astype(str).values.tolist()
+    assert "a person, by keyboard" in cli("score", tmp_path / "me", tiny.folder).stdout
+
+
+def test_the_teachers_advice_and_the_policy_map_are_shown(tiny, drive):
+    frames = drive(pygame.K_SPACE, pygame.K_r, pygame.K_m, pygame.K_m, pygame.K_m)
+    socialrl.watch(tiny.folder, "half")
+    plain, _, mapped, again = frames[2:6]
+    assert f"teacher: {tiny.turns('half', games=1)['teacher_action'][0]}" in plain[0]
+    assert (mapped[1] != plain[1]).any(2).sum() > 1000 and (again[1] == plain[1]).all()
+    with pytest.raises(BadInput, match="Did you mean 'wolf'"):
+        socialrl.watch(tiny.folder, map="wolfs")
+
+
 def test_held_keys_steer_the_platformer(drive):
     drive(
         pygame.K_RETURN,

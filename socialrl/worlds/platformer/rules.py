@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialrl.compiled import Dice, Record, inline, kernel, part
-from socialrl.worlds.base import PLAYING
+from socialrl.compiled import Dice, Record, inline, kernel, part_like
+from socialrl.worlds.base import PLAYING, World
 from socialrl.worlds.platformer.levels import (
     AIR,
     BRICK,
@@ -65,7 +65,7 @@ class Payoffs(Record):
     hidden_block: float
 
 
-@part
+@part_like(World)
 class Platformer(NamedTuple):
     ticks: int
     payoffs: Payoffs
