@@ -26,7 +26,7 @@ def build_world(settings: "BushSettings", slots: Slots) -> Bushes:
         least_start=settings.start_range[0],
         most_start=settings.start_range[1],
         has_walls=ground.size > 0,
-        has_regrowth=kinds["regrowth"].any(),
+        has_regrowth=bool(kinds["regrowth"].any()),
         sees_walls=INNER_WALL in slots.counts,
         wolves_start=slots.span(WOLF)[0],
         wolves_stop=slots.span(WOLF)[1],

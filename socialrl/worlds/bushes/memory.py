@@ -26,7 +26,7 @@ class Memory(NamedTuple):
     width: int
     height: int
     marks: np.ndarray  # Rows of (what a cell holds, start, stop): its offsets in an observation.
-    view: np.ndarray  # What is in sight now.
+    window: np.ndarray  # What is in sight now.
     cells: np.ndarray
     here: Position
 
@@ -34,9 +34,9 @@ class Memory(NamedTuple):
     def new(cls, slots: Slots, sight: int, shape: Cell) -> "Memory":
         marks = [(FOOD + kind, *slots.span(name)) for kind, name in enumerate(slots.foods)]
         marks.append((WALL, *slots.span(INNER_WALL)))
-        view = np.zeros((2 * sight + 1,) * 2, np.int8)
+        window = np.zeros((2 * sight + 1,) * 2, np.int8)
         cells = np.zeros((2 * (ROAMING + sight) + 3,) * 2, np.int8)
-        memory = cls(sight, *shape, np.array(marks), view, cells, Position())
+        memory = cls(sight, *shape, np.array(marks), window, cells, Position())
         memory.forget()
         return memory
 
@@ -51,20 +51,15 @@ class Memory(NamedTuple):
     def update(self, seen: np.ndarray, expected: int) -> None:
         """Add an observation. `expected` is the action that probably led to it."""
         self.read(seen)
-        # Somebody else may have chosen the action, so it is told by how the view has moved.
-        move, fewest = expected, self.surprises(expected)
-        for other in range(EAT, -1, -1):
-            if fewest and (surprises := self.surprises(other)) < fewest:
-                move, fewest = other, surprises
         here, middle = self.here, len(self.cells) // 2
-        here.x, here.y = self.after(move)
+        here.x, here.y = self.after(self.likeliest_action(expected))
         if max(abs(here.x - middle), abs(here.y - middle)) > ROAMING:
             self.forget()
-        for row in range(len(self.view)):
-            for column in range(len(self.view)):
+        for row in range(len(self.window)):
+            for column in range(len(self.window)):
                 x, y = here.x - self.sight + column, here.y - self.sight + row
                 was_bush = self.cells[y, x] == FOOD + FAMILIAR or self.cells[y, x] == EMPTIED_BUSH
-                now = self.view[row, column]
+                now = self.window[row, column]
                 self.cells[y, x] = EMPTIED_BUSH if was_bush and now == OPEN else now
         self.cells[here.y, here.x] = OPEN
 
@@ -80,20 +75,31 @@ class Memory(NamedTuple):
         for dy in range(-sight, sight + 1):
             for dx in range(-sight, sight + 1):
                 inside = left <= dx <= right and top <= dy <= bottom
-                self.view[dy + sight, dx + sight] = OPEN if inside else WALL
+                self.window[dy + sight, dx + sight] = OPEN if inside else WALL
         for row in range(len(self.marks)):
             for slot in range(self.marks[row, 1], self.marks[row, 2], 2):
                 dx, dy = int(seen[slot]), int(seen[slot + 1])
                 if dx <= sight:
-                    self.view[dy + sight, dx + sight] = self.marks[row, 0]
+                    self.window[dy + sight, dx + sight] = self.marks[row, 0]
+
+    def likeliest_action(self, expected: int) -> int:
+        """Somebody else may have chosen it, so it is told by how the view has moved."""
+        likeliest, fewest = expected, self.surprises(expected)
+        for action in range(EAT, -1, -1):
+            if fewest == 0:
+                break
+            count = self.surprises(action)
+            if count < fewest:
+                likeliest, fewest = action, count
+        return likeliest
 
     def surprises(self, action: int) -> int:
         """How many cells in sight would contradict the map, had this action been taken."""
         x, y = self.after(action)
         count = 0
-        for row in range(len(self.view)):
-            for column in range(len(self.view)):
-                now = self.view[row, column]
+        for row in range(len(self.window)):
+            for column in range(len(self.window)):
+                now = self.window[row, column]
                 then = self.cells[y - self.sight + row, x - self.sight + column]
                 then = OPEN if then == EMPTIED_BUSH else then
                 count += then != UNKNOWN and then != now
