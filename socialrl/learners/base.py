@@ -170,7 +170,9 @@ class LearnerSettings(Settings):
         """What its weights stand for. They carry over between worlds in which this is the same."""
         shown = spaces.inputs or spaces.names
         features = dict(zip(spaces.names, spaces.features, strict=True))
-        return [each.radius if isinstance(each, Map) else features[each] for each in shown]
+        return [
+            (each.name, each.radius) if isinstance(each, Map) else features[each] for each in shown
+        ]
 
     def microseconds(self, spaces: Spaces) -> tuple[float, float]:
         """A rough guess at the cost of a turn, and of learning after a game."""

@@ -36,6 +36,8 @@ class Map(NamedTuple):
 
     radius: int
     marks: tuple[tuple[str, str], ...]
+    name: str = ""
+    """What it shows. Weights carry over only between maps of one name."""
 
 
 @dataclass(frozen=True)

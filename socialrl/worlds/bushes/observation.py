@@ -67,7 +67,7 @@ def features(slots: Slots, sight: int) -> tuple[Feature, ...]:
 
 
 def network_inputs(slots: Slots, sight: int) -> tuple[str | Map, ...]:
-    maps = {thing: Map(sight, slots.marks(thing)) for thing in slots.counts}
+    maps = {thing: Map(sight, slots.marks(thing), thing) for thing in slots.counts}
     # The walls' map comes last, so that weights for it are never taken for those of a food.
     walls = [maps.pop(INNER_WALL)] if INNER_WALL in maps else []
     return (*maps.values(), "wall x", "wall y", "hunger", *walls)
