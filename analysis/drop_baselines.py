@@ -2,8 +2,10 @@
 
 import numpy as np
 import pandas as pd
+from printing import opened, show, show_claims
 from scipy import stats
-from verdicts import Measure, all_of, inside, opened, show, show_claims
+
+from socialrl.stats.verdicts import Measure, all_of, inside
 
 ALONE, BASELINES, DROP = "Q-learning", ["HAT", "CHAT", "DAgger"], "DRoP DRU NN"
 VARIANTS = [DROP, "DRoP DCU NN", "DRoP DRU Gaussian", "DRoP DCU Gaussian"]

@@ -1,8 +1,10 @@
 """Wang and Taylor's Tables 2 and 3: python analysis/drop_quality.py results/cartpole-quality"""
 
 import pandas as pd
+from printing import opened, show, show_claims
 from scipy import stats
-from verdicts import Measure, inside, opened, show, show_claims
+
+from socialrl.stats.verdicts import Measure, inside
 
 ALONE = "Q-learning"
 LEVELS = [f"DRoP {level}" for level in ("random", "L1", "L2", "L3", "L4")]

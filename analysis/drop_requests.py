@@ -1,7 +1,9 @@
 """Wang and Taylor's Figure 4: python analysis/drop_requests.py results/platformer-requests"""
 
 import pandas as pd
-from verdicts import Measure, opened, show, show_claims
+from printing import opened, show, show_claims
+
+from socialrl.stats.verdicts import Measure
 
 if __name__ == "__main__":
     runs = opened().runs

@@ -1,7 +1,9 @@
 """Wang and Taylor's Table 4: python analysis/drop_sources.py results/cartpole-sources"""
 
 import pandas as pd
-from verdicts import Measure, opened, show, show_claims
+from printing import opened, show, show_claims
+
+from socialrl.stats.verdicts import Measure
 
 PAPER = pd.Series({"random": 0.02, "L1": 0.05, "L2": 0.06, "L3": 0.11, "L4": 0.23})
 

@@ -7,7 +7,7 @@ Each condition's seeds are split at random into two groups of five, which differ
 
 import numpy as np
 import pandas as pd
-from verdicts import opened, show
+from printing import opened, show
 
 import socialrl
 

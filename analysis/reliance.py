@@ -1,8 +1,9 @@
 """Fixed against dynamic reliance: python analysis/reliance.py results/reliance"""
 
 import pandas as pd
-from scipy import stats
-from verdicts import FAILS, Measure, inside, opened, show, show_claims
+from printing import opened, show, show_claims
+
+from socialrl.stats.verdicts import FAILS, Measure, inside
 
 FIXED, MARGIN = ["25% expert", "50% expert"], 2
 
@@ -23,8 +24,8 @@ if __name__ == "__main__":
         show(pd.DataFrame(table).reset_index(names=variant))
 
         better = alone.mean[FIXED].idxmax()
-        scores = (runs["score"][runs["condition"] == name] for name in ("adaptive", better))
-        low, high = stats.ttest_ind(*scores, equal_var=False).confidence_interval()
+        gap = alone.difference("adaptive", better)
+        low, high = gap.difference_low, gap.difference_high
         claims += [
             (
                 f"{variant}: `adaptive` alone is as good as {better} (within {MARGIN} turns)",

@@ -1,7 +1,7 @@
 """The search for assumed values, as a table: python analysis/search.py RESULTS_FOLDER"""
 
 import pandas as pd
-from verdicts import opened, show
+from printing import opened, show
 
 if __name__ == "__main__":
     results, rows = opened(), []

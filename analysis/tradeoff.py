@@ -3,9 +3,10 @@
 import tempfile
 
 import pandas as pd
-from verdicts import FAILS, HOLDS, Measure, all_of, opened, show, show_claims
+from printing import opened, show, show_claims
 
 import socialrl
+from socialrl.stats.verdicts import FAILS, HOLDS, Finding, Measure, all_of
 from socialrl.study.results import Results
 
 ALONE, BEST, ALL = "self-directed", "25% expert", "100% expert"
@@ -25,7 +26,7 @@ def per_run(final: pd.DataFrame, curves: pd.DataFrame) -> pd.DataFrame:
     ).reset_index()
 
 
-def claims(final: pd.DataFrame, curves: pd.DataFrame) -> list[tuple[str, str, str]]:
+def claims(final: pd.DataFrame, curves: pd.DataFrame) -> list[tuple[str, str | Finding, str]]:
     runs = per_run(final, curves)
     score, eaten, risk, excess, early = (
         Measure(runs, name) for name in ("score", "eaten", "risk", "excess", "early")
