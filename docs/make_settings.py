@@ -11,10 +11,11 @@ from socialrl import plugins
 from socialrl.learners import IMITATIONS, LEARNERS
 from socialrl.reliance import RULES
 from socialrl.settings import Settings, flatten
-from socialrl.study.outline import StudyFile
+from socialrl.study.outline import Claim, StudyFile
 from socialrl.teachers import TEACHERS
 from socialrl.training.outline import PhaseTable, Testing, TransferTable
 from socialrl.worlds import WORLDS, WorldSettings
+from socialrl.worlds.bushes import FoodSettings
 
 PAGE = Path(__file__).with_name("settings.md")
 INTRODUCTION = """# Settings
@@ -76,6 +77,7 @@ def section(title: str, model: type[Settings]) -> str:
 def page() -> str:
     text = INTRODUCTION + section("## The study", StudyFile) + section("## `[test]`", Testing)
     text += section("## `[transfer.NAME]`", TransferTable) + section("## `[[phases]]`", PhaseTable)
+    text += section("## `[[claims]]`", Claim)
     for table, kinds in (
         ("world", WORLDS),
         ("learner", LEARNERS),
@@ -89,6 +91,8 @@ def page() -> str:
                 f'### `kind = "{kind}"`',
                 plugins.load(model, Path(), "") if isinstance(model, str) else model,
             )
+            if kind == "bushes":
+                text += section("### `[world.foods.NAME]`", FoodSettings)
     return text
 
 

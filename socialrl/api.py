@@ -12,7 +12,7 @@ from socialrl.errors import BadInput, Unfinished
 if TYPE_CHECKING:
     import pandas as pd
 
-    from socialrl.study.results import Results
+    from socialrl.reporting.results import ReportedResults as Results
     from socialrl.teachers import Demonstrations
 
 Place = str | Path
@@ -106,9 +106,9 @@ def report(folder: Place, clip: bool = False) -> Path:
 
 def load(folder: Place) -> Results:
     """Open a results folder."""
-    from socialrl.study.results import Results
+    from socialrl.reporting.results import ReportedResults
 
-    return Results(Path(folder))
+    return ReportedResults(Path(folder))
 
 
 def status(folder: Place) -> pd.DataFrame:

@@ -61,17 +61,25 @@ def run(
 ) -> None:
     """Run or resume a study, and write its report."""
     results = api.run(study, out, _changes(sets), workers, on)
+    from socialrl.reporting import factorial, prose, tables
     from socialrl.reporting.cells import cells_of
-    from socialrl.reporting.page import MAX_CELLS, main_table, transfer_table
-    from socialrl.reporting.prose import finding
+    from socialrl.reporting.page import MAX_CELLS
 
-    for cell in cells_of(results)[:MAX_CELLS]:
+    cells = cells_of(results)
+    for cell in cells[:MAX_CELLS]:
         print(f"\n{cell.title}".rstrip(" "))
-        _show(main_table(cell))
-        print(finding(cell))
+        _show(tables.main_table(cell))
+        print(f"{prose.finding(cell)} {prose.best_share(cell)}".rstrip())
         if cell.transfer_scores:
             print()
-            _show(transfer_table(cell))
+            _show(tables.transfer_table(cell))
+    if effects := factorial.headline(results.anova, results.manifest, cells[0].outcome_name):
+        print("", *effects, sep="\n")
+    if len(results.claims):
+        print()
+    for claim in results.claims.itertuples():
+        late = "" if claim.written == "before results" else f" ({claim.written})"
+        print(f"{claim.verdict:>12}: {claim.claim}{late}")
     print(f"\nReport: {results.folder / 'report.html'}")
 
 

@@ -189,6 +189,7 @@ class DqnSettings(ValueLearnerSettings):
     def describe(self) -> str:
         name = "a double deep Q-network" if self.double else "a deep Q-network"
         network = f"the network {self.network}" if self.network else "an LSTM and a linear layer"
+        engine = f", run by torch on {self.device}" if self.engine == "torch" else ""
         count = self.updates_per_game
         updates = "one Adam update" if count == 1 else f"{count} Adam updates"
         decay = f", weight decay {self.weight_decay:g}" if self.weight_decay else ""
@@ -201,11 +202,12 @@ class DqnSettings(ValueLearnerSettings):
             if self.memory == "carried":
                 play = "carried its memory through each game"
         return (
-            f"{name} with {network} ({self.hidden} units), which after each game made {updates} "
+            f"{name} with {network} ({self.hidden} units{engine}). "
+            f"After each game it made {updates} "
             f"(learning rate {self.learning_rate:g}{decay}, discount {self.discount:g}, "
             f"{self.loss} loss) on {self.batch} {replayed} drawn from the last "
             f"{self.replay_games:,} games, with a target network copied every "
-            f"{self.target_every:,} games; in play it {play}; {self._describe_replay()}"
+            f"{self.target_every:,} games. In play it {play}; {self._describe_replay()}"
             f"{self.describe_shared()}"
         )
 

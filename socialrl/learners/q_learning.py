@@ -171,8 +171,10 @@ class QLearningSettings(ValueLearnerSettings):
 
     def describe(self) -> str:
         table = "a table" if self.tilings == 1 else f"{self.tilings} tilings"
+        sharing = ", which states could share" if self.hashed else ""
         bins = in_brackets({"edges": self.dump()["edges"]})
         return (
-            f"Q-learning on {table}{bins} of up to {self.rows:,} rows, with a learning rate of "
+            f"Q-learning on {table}{bins} of up to {self.rows:,} rows{sharing}, with a learning "
+            "rate of "
             f"{self.learning_rate:g} and a discount of {self.discount:g}; {self.describe_shared()}"
         )

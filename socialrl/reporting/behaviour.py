@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm, to_rgba_array
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from socialrl.reporting.cells import Cell
+from socialrl.reporting.layout import Figure
 from socialrl.storage import load_arrays
 from socialrl.training.run import RESULT
 from socialrl.worlds.bushes import DX, DY, EAT
@@ -130,12 +130,12 @@ def _draw_policy(axes: Axes, actions: np.ndarray, thing: str) -> None:
     axes.set(xlim=(-0.6, 2 * reach + 0.6), ylim=(2 * reach + 0.6, -0.6))
 
 
-def policy_maps(players: list[Player]) -> Figure | None:
-    things = sorted(
-        _pictures(players, "does"), key=lambda thing: (thing != "wolf", thing != "bush")
-    )
-    if not things:
-        return None
+def mapped_things(players: list[Player]) -> list[str]:
+    return sorted(_pictures(players, "does"), key=lambda thing: (thing != "wolf", thing != "bush"))
+
+
+def policy_maps(players: list[Player]) -> Figure:
+    things = mapped_things(players)
     figure, grid = _panels(
         players, {thing: f"{thing} in\nthe middle" for thing in things}, below=0.3
     )

@@ -5,10 +5,12 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from socialrl.stats import summarise
-from socialrl.study.manifest import ArmRecord
+from socialrl.study.design import is_time
+from socialrl.study.manifest import ArmRecord, Manifest
 from socialrl.study.results import Results
 
 
@@ -16,6 +18,7 @@ from socialrl.study.results import Results
 class Cell:
     """The conditions that are compared with each other: one sweep cell, and one kind of score."""
 
+    manifest: Manifest
     values: dict[str, str]
     arms: list[ArmRecord]
     """The last generation of each condition."""
@@ -35,13 +38,41 @@ class Cell:
     @property
     def title(self) -> str:
         parts = [
-            value if key == "variant" else f"{key} = {value}" for key, value in self.values.items()
+            value if key == "variant" else f"{self.manifest.label(key)} = {value}"
+            for key, value in self.values.items()
         ]
         return ", ".join([*parts, self.score_name] if self.names_score else parts)
 
     @property
     def score_name(self) -> str:
-        return self.arms[0].score_name
+        return self.name_of("score")
+
+    def name_of(self, measure: str) -> str:
+        if measure == "score" and "score" not in self.manifest.labels:
+            return self.arms[0].score_name
+        return self.manifest.label(measure)
+
+    @property
+    def outcome(self) -> str:
+        return self.manifest.statistics.outcome
+
+    @property
+    def outcome_name(self) -> str:
+        return self.name_of(self.outcome)
+
+    @property
+    def references(self) -> dict[str, float]:
+        """Scores in the final test to set the learners' against."""
+        if self.outcome != "score":
+            return {}
+        teachers = {}
+        for column in self.runs.filter(regex="^teacher_score:"):
+            by_condition = self.runs.groupby("condition")[column].mean().dropna()
+            # A teacher that is noisy in only some conditions has no one score.
+            if len(by_condition) and np.ptp(by_condition) <= 0.05 * by_condition.abs().max():
+                teachers[column.partition(":")[2]] = self.runs[column].mean()
+        untrained = {"untrained": self.runs["untrained_score"].mean()}
+        return (teachers if len(teachers) <= 2 else {}) | untrained
 
     @property
     def has_generations(self) -> bool:
@@ -61,7 +92,7 @@ class Cell:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return self.summary_of("score")
+        return self.summary_of(self.outcome)
 
     def summary_of(self, measure: str, runs: pd.DataFrame | None = None) -> pd.DataFrame:
         """Mean and interval over seeds, a row for each condition in the study's order."""
@@ -122,12 +153,18 @@ def _is_fixed_share(arm: ArmRecord) -> bool:
     return arm.settings["reliance"]["kind"] == "share" and not arm.settings.get("phases")
 
 
-def _cell(arms: list[ArmRecord], tables: list[pd.DataFrame], names_score: bool) -> Cell:
+def _cell(
+    manifest: Manifest, arms: list[ArmRecord], tables: list[pd.DataFrame], names_score: bool
+) -> Cell:
     last = {arm.condition: arm for arm in arms}
     lives, curves, comparisons, measures, transfer = (
         table[table["condition" if "condition" in table else "a"].isin(last)] for table in tables
     )
-    runs = lives
+    outcome = manifest.statistics.outcome
+    if is_time(outcome, manifest) and outcome in lives:  # As in the tests.
+        games = lives["condition"].map({name: arm.games for name, arm in last.items()})
+        lives = lives.assign(**{outcome: lives[outcome].fillna(games)})
+    runs = lives = lives.reindex(columns=list(dict.fromkeys([*lives, outcome])))
     if "generation" in lives:
         generations = {name: arm.generation for name, arm in last.items()}
         runs, transfer = (
@@ -141,6 +178,7 @@ def _cell(arms: list[ArmRecord], tables: list[pd.DataFrame], names_score: bool) 
         life = curves["condition"].map({name: arm.games for name, arm in last.items()})
         curves = curves.assign(games=curves["games"] + life * (curves["generation"] - 1))
     return Cell(
+        manifest,
         arms[0].cell,
         list(last.values()),
         runs,
@@ -166,5 +204,7 @@ def cells_of(results: Results) -> list[Cell]:
     cells = []
     for key, by_score in arms.items():
         own = [group.get(key, table[:0]) for group, table in zip(groups, tables, strict=True)]
-        cells += [_cell(alike, own, len(by_score) > 1) for alike in by_score.values()]
+        cells += [
+            _cell(results.manifest, alike, own, len(by_score) > 1) for alike in by_score.values()
+        ]
     return [cell for cell in cells if len(cell.runs)]

@@ -41,5 +41,5 @@ def latex(cell: Cell) -> str:
         for name, row in cell.summary.iterrows()
     ]
     where = f" ({cell.title})" if cell.title else ""
-    caption = escaped(f"Final {cell.score_name}, over seeds{where}.")
+    caption = escaped(f"Mean {cell.outcome_name}, over seeds{where}.")
     return LATEX_TABLE.replace("ROWS", "\n".join(rows), 1).replace("CAPTION", caption, 1)

@@ -1,16 +1,19 @@
 """The methods paragraph. Each part describes itself; this says which conditions had which."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from socialrl import plugins
 from socialrl.learners import LEARNERS, LearnerSettings
 from socialrl.reliance import RULES, RuleSettings
 from socialrl.reporting.prose import counted, listed, quoted
 from socialrl.settings import Table, flatten, in_brackets
+from socialrl.study.design import FINAL
 from socialrl.study.manifest import ArmRecord, Manifest
 from socialrl.teachers import TEACHERS, TeacherSettings
 from socialrl.worlds import WORLDS, WorldSettings
@@ -26,6 +29,16 @@ FAMILIES: dict[str, tuple[Any, Mapping[str, Any], str]] = {
     "learner": (LearnerSettings, LEARNERS, "{}"),
     "reliance": (RuleSettings, RULES, "reliance was set by {}"),
     "teacher": (TeacherSettings, TEACHERS, "{}"),
+}
+ANOVA_NAMES = {
+    "robust": (
+        "an analysis of variance that allows unequal variances (the approximate Hotelling test)",
+        "the ANOVA-type statistic",
+    ),
+    "classical": (
+        "an analysis of variance with Type III sums of squares",
+        "the Greenhouse-Geisser correction",
+    ),
 }
 MOST_VERSIONS = 12  # Of one sentence.
 
@@ -48,30 +61,40 @@ def _changes(table: Table, before: Table) -> str:
     )
 
 
-def _who(some: list[ArmRecord], everyone: list[ArmRecord]) -> str:
-    """The shortest way of naming these arms: by one factor if it can be done, else one by one."""
+def _who(some: list[ArmRecord], everyone: list[ArmRecord], manifest: Manifest) -> str:
+    """The shortest way of naming these arms: by one factor if it can be done, else by several."""
 
     def factors(arm: ArmRecord) -> dict[str, str]:
-        swept = {key: f"{key} = {value}" for key, value in arm.cell.items()}
+        swept = {key: f"with {manifest.label(key)} = {value}" for key, value in arm.cell.items()}
         if "variant" in swept:
-            swept["variant"] = f"the variant {quoted(arm.cell['variant'])}"
-        generation = "the first generation" if arm.generation == 1 else "later generations"
-        return {"condition": quoted(arm.condition), **swept, "generation": generation}
+            swept["variant"] = f"in the variant {quoted(arm.cell['variant'])}"
+        generation = "in the first generation" if arm.generation == 1 else "in later generations"
+        return {"generation": generation, "condition": f"in {quoted(arm.condition)}", **swept}
 
-    names = list(factors(some[0]))
+    def name(arm: ArmRecord, chosen: tuple[str, ...]) -> str:
+        return " ".join(factors(arm)[key] for key in chosen)
+
+    @cache
+    def outside(chosen: tuple[str, ...]) -> set[str]:
+        return {name(arm, chosen) for arm in everyone if id(arm) not in inside}
+
+    inside, names = set(map(id, some)), list(factors(some[0]))
+    choices: list[tuple[str, ...]] = []
     for count in range(1, len(names) + 1):
-        for chosen in combinations(names, count):
-            labels = dict.fromkeys(", ".join(factors(arm)[key] for key in chosen) for arm in some)
-            alike = [
-                arm for arm in everyone if ", ".join(factors(arm)[key] for key in chosen) in labels
-            ]
-            if len(alike) == len(some):
-                return listed(label if count == 1 else f"[{label}]" for label in labels)
-    raise AssertionError("all the factors together tell every arm apart")
+        choices += combinations(names[1:] + names[:1], count)
+    # Each arm is named by as few factors as pick out none but these.
+    labels = []
+    for arm in some:
+        for chosen in choices:
+            if name(arm, chosen) not in outside(chosen):
+                labels.append(name(arm, chosen))
+                break
+    text = listed(dict.fromkeys(labels)).replace(", in “", ", “").replace(" and in “", " and “")
+    return text[0].upper() + text[1:]
 
 
 def _sentence(
-    arms: list[ArmRecord],
+    manifest: Manifest,
     clause: Callable[[ArmRecord], str],
     instead: Callable[[ArmRecord, ArmRecord], str] | None = None,
 ) -> str:
@@ -79,6 +102,7 @@ def _sentence(
 
     `instead` words a later group by how it differs from the first.
     """
+    arms = manifest.arms
     groups: dict[str, list[ArmRecord]] = {}
     for arm in arms:
         groups.setdefault(clause(arm), []).append(arm)
@@ -89,7 +113,7 @@ def _sentence(
     first, said = next(iter(groups.values()))[0], []
     for text, alike in list(groups.items())[:MOST_VERSIONS]:
         shorter = instead(alike[0], first) if instead and alike[0] is not first else ""
-        said.append(f"In {_who(alike, arms)}, {shorter or text}.")
+        said.append(f"{_who(alike, arms, manifest)}, {shorter or text}.")
     if len(groups) > MOST_VERSIONS:
         said.append(
             f"The study file has {counted(len(groups) - MOST_VERSIONS, 'further version')} of this."
@@ -97,7 +121,7 @@ def _sentence(
     return " ".join(said)
 
 
-def _part_sentence(arms: list[ArmRecord], family: str, wording: str) -> str:
+def _part_sentence(manifest: Manifest, family: str, wording: str) -> str:
     def clause(arm: ArmRecord) -> str:
         return wording.format(describe(family, arm.settings[family]))
 
@@ -107,36 +131,60 @@ def _part_sentence(arms: list[ArmRecord], family: str, wording: str) -> str:
             return ""
         return f"the {family} was the same but for these values{_changes(own, usual)}"
 
-    return _sentence(arms, clause, instead)
+    return _sentence(manifest, clause, instead)
+
+
+def _design(manifest: Manifest) -> str:
+    levels = {"condition": [*map(quoted, manifest.conditions)]}
+    for key in manifest.swept:
+        own = list(dict.fromkeys(arm.cell[key] for arm in manifest.arms))
+        levels[key] = [*map(quoted, own)] if key == "variant" else own
+    factors = {key: own for key, own in levels.items() if len(own) > 1}
+    described = [f"{manifest.label(key)} ({listed(own)})" for key, own in factors.items()]
+    if len(factors) < 2:
+        return f"The study varied {described[0]}." if factors else ""
+    shape = " × ".join(str(len(own)) for own in factors.values())  # noqa: RUF001
+    return f"The study crossed {listed(described)} in a {shape} design."
 
 
 def _size(arm: ArmRecord, generations: int) -> str:
-    lives = f"a chain of {generations} generations, each" if generations > 1 else "one agent,"
-    seeds = counted(len(arm.runs), "seed")
-    return f"for each of {seeds} there was {lives} trained for {counted(arm.games, 'game')}"
+    seeds = [run.seed for run in arm.runs]
+    is_range = len(seeds) > 2 and seeds == list(range(seeds[0], seeds[-1] + 1))
+    which = f"{seeds[0]} to {seeds[-1]}" if is_range else listed(map(str, seeds))
+    whom = f"each of {len(seeds)} seeds ({which})" if len(seeds) > 1 else f"one seed ({which})"
+    if generations > 1:
+        lives = f"a chain of {generations} generations, each trained"
+    else:
+        lives = "one agent, trained"
+    return f"{whom} gave {lives} for {counted(arm.games, 'game')}"
+
+
+def _phases(arm: ArmRecord) -> str:
+    stretches = []
+    for phase in arm.settings.get("phases", []):
+        text = f"{quoted(phase['name'])} ({counted(phase['games'], 'game')})"
+        changed = [
+            f"the {family}{changes}"
+            for family in ("world", "learner")
+            if (changes := _changes(phase[family], arm.settings[family]))
+        ]
+        stretches.append(f"{text}, which changed {listed(changed)}" if changed else text)
+    return f"the phases of training were {', then '.join(stretches)}" if stretches else ""
 
 
 def _reliance(arm: ArmRecord) -> str:
     def rule(phase: Table) -> str:
-        names = [quoted(name) for name in phase["reliance"]["teachers"]]
-        whom = (
-            f", with the {'teacher' if len(names) == 1 else 'teachers'} {listed(names)}"
-            if names
-            else ""
-        )
-        return describe("reliance", phase["reliance"]) + whom
+        text, names = describe("reliance", phase["reliance"]), phase["reliance"]["teachers"]
+        if len(names) == 1 and text.startswith("a teacher"):
+            return text.replace("a teacher", f"the teacher {quoted(names[0])}", 1)
+        teachers = "teacher" if len(names) == 1 else "teachers"
+        return f"{text}, with the {teachers} {listed(map(quoted, names))}" if names else text
 
-    if not arm.settings.get("phases"):
-        return rule(arm.settings)
-    stretches = []
-    for phase in arm.phases:
-        length = counted(phase["games"], "game")
-        text = f"in the phase {quoted(phase['name'])} ({length}) {rule(phase)}"
-        for family in ("world", "learner"):
-            if changes := _changes(phase[family], arm.settings[family]):
-                text += f", and the {family} was changed{changes}"
-        stretches.append(text)
-    return "; then ".join(stretches)
+    rules = [rule(phase) for phase in arm.phases]
+    if len(set(rules)) == 1:
+        return rules[0]
+    each = zip(rules, arm.phases, strict=True)
+    return ", and then ".join(f"{text} (phase {quoted(phase['name'])})" for text, phase in each)
 
 
 def _teacher(arm: ArmRecord, name: str) -> str:
@@ -144,6 +192,15 @@ def _teacher(arm: ArmRecord, name: str) -> str:
         return ""
     noise = f", with {100 * teacher['noise']:g}% random actions" if teacher["noise"] else ""
     return f"the teacher {quoted(name)} was {describe('teacher', teacher)}{noise}"
+
+
+def _teacher_instead(arm: ArmRecord, first: ArmRecord, name: str) -> str:
+    own, usual = arm.settings["teachers"][name], first.settings["teachers"][name]
+    if own["kind"] != usual["kind"]:
+        return ""
+    if own | {"noise": 0} == usual | {"noise": 0}:
+        return f"it was the same, with {100 * own['noise']:g}% random actions"
+    return f"it was the same but for these values{_changes(own, usual)}"
 
 
 def _exploring(chance: float) -> str:
@@ -174,40 +231,68 @@ def _transfer(arm: ArmRecord, name: str) -> str:
     )
 
 
-def _analysis(manifest: Manifest) -> str:
-    if len(manifest.conditions) == 1:
-        return ""
+def _analysis(manifest: Manifest, anova: pd.DataFrame) -> list[str]:
     how, families = manifest.statistics, []
+    outcome = (
+        "mean score in the final test" if how.outcome == "score" else manifest.label(how.outcome)
+    )
+    said = [f"The unit of analysis was the seed, and the outcome was its {outcome}."]
+    if how.criterion is not None:
+        said.append(f"The criterion of learning was a test score of {how.criterion:g}.")
+    if len(anova):
+        repeated = set(anova["analysis"]) - {FINAL}
+        said.append(f"Factors were tested by {ANOVA_NAMES[how.anova][0]}.")
+        if repeated:
+            over = listed(sorted(repeated))
+            said.append(
+                f"The {over} were repeated measures, tested with {ANOVA_NAMES[how.anova][1]}."
+            )
+    if len(manifest.conditions) == 1:
+        return said
     if manifest.swept:
-        families.append("combination of swept values")
+        families += [f"level of {manifest.label(key)}" for key in manifest.swept]
     if manifest.has_generations:
         families.append("generation")
     if len({arm.score_name for arm in manifest.arms}) > 1:
         families.append("kind of score")
+    pairs = [f"{quoted(a)} against {quoted(b)}" for a, b in how.planned]
+    if how.control is not None:
+        pairs.insert(0, f"each condition against {quoted(how.control)}")
+    family = f"the planned comparisons ({listed(pairs)})" if pairs else "all pairs of conditions"
     within = f" within each {listed(families)}" if families else ""
-    return (
-        f"Conditions were compared on each seed's mean final score with two-sided "
-        f"{TEST_NAMES[how.test]}, with {how.adjust.capitalize()} correction over all pairs of "
-        f"conditions{within}."
+    said.append(
+        f"Conditions were compared with two-sided {TEST_NAMES[how.test]}, with "
+        f"{how.adjust.capitalize()} correction over {family}{within}."
     )
+    if how.equivalence is not None:
+        said.append(f"Equivalence to within {how.equivalence:g} was tested by two one-sided tests.")
+    return said
 
 
-def methods(manifest: Manifest, versions: list[str]) -> str:
-    """`versions` are those of socialrl that trained the runs."""
-    arms = manifest.arms
+def methods(manifest: Manifest, versions: list[str], anova: pd.DataFrame) -> str:
+    """A line for each paragraph. `versions` are those of socialrl that trained the runs."""
+    arms, sentence = manifest.arms, partial(_sentence, manifest)
     generations = {(arm.condition, *arm.cell.values()): arm.generation for arm in arms}
     teachers = dict.fromkeys(name for arm in arms for name in arm.settings["teachers"])
     transfers = dict.fromkeys(name for arm in arms for name in arm.transfers)
-    said = [
-        f"Agents were trained with socialrl {listed(versions)}.",
-        _sentence(arms, lambda arm: _size(arm, generations[arm.condition, *arm.cell.values()])),
-        _part_sentence(arms, "world", "training took place in {}"),
-        *dict.fromkeys(note for arm in arms for note in arm.notes),
-        _part_sentence(arms, "learner", "the learner was {}"),
-        _sentence(arms, _reliance),
-        *(_sentence(arms, partial(_teacher, name=name)) for name in teachers),
-        _sentence(arms, _tests),
-        *(_sentence(arms, partial(_transfer, name=name)) for name in transfers),
-        _analysis(manifest),
+    paragraphs = [
+        [
+            f"Agents were trained with socialrl {listed(versions)}.",
+            _design(manifest),
+            sentence(lambda arm: _size(arm, generations[arm.condition, *arm.cell.values()])),
+            _part_sentence(manifest, "world", "training took place in {}"),
+            *dict.fromkeys(note for arm in arms for note in arm.notes),
+            sentence(_phases),
+        ],
+        [_part_sentence(manifest, "learner", "the learner was {}")],
+        [
+            sentence(_reliance),
+            *(
+                sentence(partial(_teacher, name=name), partial(_teacher_instead, name=name))
+                for name in teachers
+            ),
+        ],
+        [sentence(_tests), *(sentence(partial(_transfer, name=name)) for name in transfers)],
+        _analysis(manifest, anova),
     ]
-    return " ".join(filter(None, said))
+    return "\n".join(" ".join(filter(None, said)) for said in paragraphs)

@@ -2,13 +2,14 @@
 
 from base64 import b64encode
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from socialrl.reporting import figures, latex, methods, prose
+from socialrl.reporting import apa, factorial, figures, latex, methods, prose, tables
 from socialrl.reporting.cells import Cell, cells_of
-from socialrl.stats.wording import number, readable
+from socialrl.stats.wording import readable
 from socialrl.storage import load_notes, write
 from socialrl.study.folder import failure, whole_state
 from socialrl.study.published import CLIP, PAGE
@@ -16,126 +17,22 @@ from socialrl.study.results import Results
 from socialrl.training.run import RESULT
 
 MAX_CELLS = 50  # Sweep cells described on the page; the CSV files have them all.
-MEASURE_NAMES = {
-    "helped_score": "score with help",
-    "jumpstart": "jumpstart",
-    "total_reward": "total reward",
-    "final_reward": "final reward",
-    "converged_reliance": "converged reliance",
-    "agreement": "agreement",
-    "overestimation": "overestimation",
-}
 
 
-def _intervals(summary: pd.DataFrame) -> list[str]:
-    return [
-        f"[{number(row.low)}, {number(row.high)}]" if row.n > 1 else ""
-        for row in summary.itertuples()
-    ]
-
-
-def main_table(cell: Cell) -> pd.DataFrame:
-    """The learner alone, the learner with help, and the help that it took."""
-    summary = cell.summary
-    means = cell.runs.groupby("condition")[["helped_score", "teacher_turns"]].mean()
-    table = pd.DataFrame(
-        {
-            "seeds": summary["n"],
-            f"{cell.score_name}, alone": summary["mean"].map(number),
-            "95% CI": _intervals(summary),
-        }
+def _render(template: str, results: Results, cells: list[Cell], **more: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("socialrl.reporting", ""), autoescape=True, undefined=StrictUndefined
     )
-    if len(matched := prose.comparable_runs(cell)) < len(cell.runs):
-        table["on shared seeds"] = cell.summary_of("score", matched)["mean"].map(number)
-    if cell.has_dynamic_help:
-        table["with help"] = means["helped_score"].map(number)
-    if means["teacher_turns"].any():
-        table["teacher's turns"] = means["teacher_turns"].map("{:,.0f}".format)
-    return table.reset_index()
-
-
-def _measures_table(cell: Cell) -> pd.DataFrame:
-    columns = {}
-    for measure in (name for name in list(MEASURE_NAMES)[1:] if name in cell.runs):
-        rows = cell.summary_of(measure)
-        digits = 1 if measure.endswith(("jumpstart", "reward")) else 2
-        # The baseline's own jumpstart is zero but for rounding.
-        means = [number(round(mean, 9), digits) for mean in rows["mean"]]
-        texts = [
-            f"{mean} ± {number(row.sd, digits)}" if row.n > 1 else mean
-            for mean, row in zip(means, rows.itertuples(), strict=True)
-        ]
-        columns[MEASURE_NAMES[measure]] = pd.Series(texts, rows.index, object)
-    return pd.DataFrame(columns).reindex(cell.summary.index).fillna("").reset_index()
-
-
-def transfer_table(cell: Cell) -> pd.DataFrame:
-    """Each condition's mean and 95% interval, in the final test and in each transfer test."""
-    summaries = {f"final test ({cell.score_name})": cell.summary}
-    for name, score in cell.transfer_scores.items():
-        heading = name if score == cell.score_name else f"{name} ({score})"
-        summaries[heading] = cell.summary_of("score", cell.in_transfer(name))
-    return _means_table(cell, summaries)
-
-
-def _means_table(cell: Cell, summaries: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    columns = {
-        heading: pd.Series(
-            [
-                f"{number(mean)} {interval}".strip()
-                for mean, interval in zip(rows["mean"], _intervals(rows), strict=True)
-            ],
-            rows.index,
-            object,
-        )
-        for heading, rows in summaries.items()
-    }
-    table = pd.DataFrame(columns).reindex(cell.summary.index).fillna("")
-    return table.reset_index(allow_duplicates=True)
-
-
-def behaviour_table(cell: Cell) -> pd.DataFrame:
-    """The mean over seeds of each measure of a final test game, with its 95% interval."""
-    summaries = {name.replace("_", " "): cell.summary_of(name) for name in cell.measure_names}
-    return _means_table(cell, summaries)
-
-
-def _teachers_table(cell: Cell) -> pd.DataFrame:
-    names = {
-        "teacher_score": "its score alone",
-        "demonstration_score": "its demonstrations",
-        "converged_reliance": "converged reliance",
-    }
-    rows = []
-    for condition, means in (
-        cell.runs.groupby("condition", sort=False).mean(numeric_only=True).iterrows()
-    ):
-        for column in means.dropna().filter(regex="^converged_reliance:").index:
-            teacher = column.partition(":")[2]
-            values = {title: means.get(f"{key}:{teacher}") for key, title in names.items()}
-            rows.append(
-                {"condition": condition, "teacher": teacher}
-                | {title: number(value) for title, value in values.items() if pd.notna(value)}
-            )
-    return pd.DataFrame(rows).fillna("")
-
-
-def write_page(results: Results) -> Path:
-    folder, manifest, cells = results.folder, results.manifest, cells_of(results)
+    environment.filters |= {"apa": apa.sentence, "apa_heading": apa.heading}
+    environment.filters["base64"] = lambda content: b64encode(content).decode()
+    folder, manifest = results.folder, results.manifest
     states = [(entry, whole_state(folder, entry)) for entry in manifest.entries]
     failed = [
         entry.labels | {"failure": failure(folder / entry.path)}
         for entry, state in states
         if state == "failed"
     ]
-    notes = (load_notes(folder / entry.path / RESULT) for entry in manifest.entries)
-    versions = sorted({each["version"] for each in notes if each})
-    environment = Environment(
-        loader=PackageLoader("socialrl.reporting", ""), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters["base64"] = lambda content: b64encode(content).decode()
-    study = folder / "study.toml"
-    page = environment.get_template("report.html.jinja").render(
+    return environment.get_template(template).render(
         manifest=manifest,
         cells=cells[:MAX_CELLS],
         cell_count=len(cells),
@@ -144,21 +41,41 @@ def write_page(results: Results) -> Path:
         finished=int((results.runs["status"] == "finished").sum()),
         tested=sum(state == "finished" for _, state in states),
         failed=pd.DataFrame(failed),
-        plates=figures.draw(cells, results.conditions, folder / "figures") if cells else [],
+        notes=list(dict.fromkeys(note for arm in manifest.arms for note in arm.notes)),
+        claims=results.claims,
+        anova=results.anova,
+        effects=factorial.headline(results.anova, manifest, cells[0].outcome_name) if cells else [],
+        prose=prose,
+        tables=tables,
+        **more,
+    )
+
+
+def summary(results: Results) -> str:
+    """The top of the report, for a notebook."""
+    return _render("summary.html.jinja", results, cells_of(results))
+
+
+def write_page(results: Results) -> Path:
+    folder, manifest, cells = results.folder, results.manifest, cells_of(results)
+    notes = (load_notes(folder / entry.path / RESULT) for entry in manifest.entries)
+    versions = sorted({each["version"] for each in notes if each})
+    study = folder / "study.toml"
+    page = _render(
+        "report.html.jinja",
+        results,
+        cells,
+        plates=figures.save(figures.Catalogue(cells, results.design, folder), folder)
+        if cells
+        else [],
         clip=(folder / CLIP).read_bytes() if (folder / CLIP).exists() else None,
         study=study.read_text("utf-8") if study.exists() else "",
-        method=methods.methods(manifest, versions) if cells else "",
-        notes=list(dict.fromkeys(note for arm in manifest.arms for note in arm.notes)),
+        method=methods.methods(manifest, versions, results.anova).split("\n") if cells else [],
         test_name=methods.TEST_NAMES[manifest.statistics.test],
-        measure_names=MEASURE_NAMES,
-        prose=prose,
+        design=results.design,
+        factorial=factorial,
         latex=latex.latex,
         readable=readable,
-        main_table=main_table,
-        measures_table=_measures_table,
-        teachers_table=_teachers_table,
-        transfer_table=transfer_table,
-        behaviour_table=behaviour_table,
     )
     write(folder / PAGE, page)
     return folder / PAGE

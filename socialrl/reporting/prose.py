@@ -1,12 +1,14 @@
 """The report's sentences about results: the finding, and one for each comparison."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from socialrl.reporting.cells import Cell
+from socialrl.stats import best_level
 from socialrl.stats.tests import ALPHA
 from socialrl.stats.wording import apa, number
 
@@ -104,23 +106,31 @@ def _mean(value: float) -> str:
 def _standing(cell: Cell) -> str:
     tests = cell.tests("seed")
     runs = comparable_runs(cell)
-    summary = cell.summary_of("score", runs)
+    summary = cell.summary_of(cell.outcome, runs)
+    if summary.empty:
+        return f"No run has a value of {cell.outcome_name}."
     means = summary["mean"]
     best = means.idxmax()
     tied = [name for name in means.index if math.isclose(means[name], means[best], rel_tol=1e-12)]
     seeds = counted(summary["n"][best], "seed" if len(runs) == len(cell.runs) else "shared seed")
     generation = ", in the last generation" if cell.has_generations else ""
-    figure = f"{_mean(means[best])} ({cell.score_name}, {seeds}{generation})"
+    figure = f"{_mean(means[best])} ({cell.outcome_name}, {seeds}{generation})"
     if len(means) == 1:
         return f"{quoted(best)} reached a mean of {figure}."
 
-    others: dict[str, list[str]] = {"ahead": [], "behind": [], "unclear": [], "untested": []}
+    others: dict[str, list[str]] = defaultdict(list)
+    compared = {
+        name for row in tests.itertuples() if best in (row.a, row.b) for name in (row.a, row.b)
+    }
+    others["unplanned"] = [quoted(name) for name in means.index if name not in (*compared, *tied)]
     for row in tests.itertuples():
         other = row.b if row.a == best else row.a
         if best not in (row.a, row.b) or other not in means or other in tied:
             continue
         if math.isnan(row.p):
             verdict = "untested"
+        elif row.p_adjusted >= ALPHA and getattr(row, "p_equivalence", 1) < ALPHA:
+            verdict = "equivalent"
         elif row.p_adjusted >= ALPHA:
             verdict = "unclear"
         else:
@@ -137,14 +147,18 @@ def _standing(cell: Cell) -> str:
             f"{figure}, apart from {rivals}."
         ]
         subject = quoted(best)
-    elif others["behind"] or others["untested"]:
+    elif cell.outcome != "score" or any(others[key] for key in others if key != "ahead"):
         said = [f"{quoted(best)} had the highest mean on its own, {figure}."]
     else:
         said = [f"{quoted(best)} did best on its own, with a mean of {figure}."]
     endings = {
         "unclear": "cannot be told apart from {}.",
-        "ahead": "was reliably ahead of {}.",
-        "behind": "was reliably behind {}.",
+        "equivalent": f"is equivalent to {{}}, to within {cell.manifest.statistics.equivalence}.",
+        "ahead": "was reliably ahead of {}."
+        if cell.outcome == "score"
+        else "was reliably above {}.",
+        "behind": "was reliably below {}.",
+        "unplanned": "was not compared with {}.",
         "untested": "could not be tested against {}: too few seeds, or no variation between them.",
     }
     said += [
@@ -180,3 +194,24 @@ def sentences(tests: pd.DataFrame, what: str = "The final score") -> list[str]:
         )
         written.append(f"{what} in {first} {verb} that in {second}, {apa(row)}.")
     return written
+
+
+def best_share(cell: Cell) -> str:
+    """With a 95% confidence set, if three fixed shares or more were tried."""
+    if len(cell.shares) < 3 or cell.outcome != "score":
+        return ""
+    runs = cell.runs[cell.runs["condition"].isin(cell.shares)]
+    table = pd.DataFrame({"share": runs["condition"].map(cell.shares), "score": runs["score"]})
+    found = best_level(table, "share", "score").iloc[0]
+    if isinstance(found["note"], str):
+        return ""
+    shares = [f"{100 * share:g}%" for share in found["candidates"]]
+    return (
+        f"The share with the highest mean was {100 * found['best']:g}%. With 95% confidence, the "
+        f"best of those tried is {listed(shares, 'or')}."
+    )
+
+
+def outcome_phrase(cell: Cell) -> str:
+    """The subject of a sentence about the study's outcome."""
+    return "The final score" if cell.outcome == "score" else f"The mean of {cell.outcome_name}"

@@ -12,8 +12,9 @@ from typing import Any
 import tomli_w
 
 from socialrl.errors import BadInput, Damaged
+from socialrl.settings import flatten
 from socialrl.storage import load_arrays, write
-from socialrl.study import provenance, published, slurm
+from socialrl.study import claims, provenance, published, slurm
 from socialrl.study.folder import FAILURE, damage, further_files_in, locked, require_ours
 from socialrl.study.jobs import Job, jobs_of, made_by, upstream_of
 from socialrl.study.manifest import (
@@ -75,8 +76,14 @@ def _arm_records(study: Study, paths: Mapping[str, str]) -> list[ArmRecord]:
     return records
 
 
+def draft_manifest(study: Study) -> Manifest:
+    """What a new folder's would be."""
+    paths = {id: node.path for id, node in study.graph.nodes.items()}
+    return _manifest(study, paths, None, True, False)
+
+
 def _manifest(
-    study: Study, paths: Mapping[str, str], before: Manifest | None, trains: bool
+    study: Study, paths: Mapping[str, str], before: Manifest | None, trains: bool, has_results: bool
 ) -> Manifest:
     """The versions and the machine are those that last trained a run."""
     manifest = Manifest(
@@ -90,6 +97,10 @@ def _manifest(
             "cores": os.cpu_count(),
         },
         started=now(),
+        labels={key: str(words) for key, words in flatten(study.source.labels).items()},
+        claims=claims.dated(
+            study.claims, study.source.statistics, before.claims if before else [], has_results
+        ),
         arms=_arm_records(study, paths),
     )
     kept = ["name", "started", "seconds", "checked", *([] if trains else ["versions", "machine"])]
@@ -150,13 +161,14 @@ def prepare(runner: Runner) -> list[Job]:
     jobs = [job._replace(accepted=frozenset(accepted)) for job in jobs]
 
     trains = bool(damaged) or not all(job.is_trained for job in jobs)
-    manifest = _manifest(study, paths, before, trains)
+    manifest = _manifest(study, paths, before, trains, any(folder.glob(f"runs/*/{RESULT}")))
     if is_shown and accepted:
         manifest.checked = CodeCheck(code=jobs[0].code, reproduces=sorted(accepted))
+    shown = {"description", "statistics", "labels", "claims", "arms"}
     if (
         trains
         or not before
-        or (before.arms, before.statistics) != (manifest.arms, manifest.statistics)
+        or before.model_dump(include=shown) != manifest.model_dump(include=shown)
     ):
         published.withdraw(folder)
     if before is None:
@@ -181,6 +193,7 @@ def execute(
 ) -> None:
     """Do whatever is left of the study in `folder`, then `publish` it."""
     runner, began = Runner.of(study, folder, workers, on, quiet), time.monotonic()
+    claims.check(draft_manifest(study))
     require_ours(folder)
     with locked(folder):
         if ids := slurm.queued(folder):

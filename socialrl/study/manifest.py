@@ -12,7 +12,7 @@ from socialrl.errors import BadInput, Damaged
 from socialrl.settings import Table, merge
 from socialrl.storage import require_format, write
 from socialrl.study import migration
-from socialrl.study.outline import Statistics
+from socialrl.study.outline import Claim, Statistics
 from socialrl.training.assembly import Placement, Upstream
 
 FORMAT = 2
@@ -84,6 +84,22 @@ class CodeCheck(BaseModel):
     reproduces: list[str]
 
 
+class ClaimRecord(BaseModel):
+    claim: Claim
+    statistics: Statistics
+    """As they were when it was written."""
+    late: bool
+    """Whether it was added or changed after some run had finished."""
+    withdrawn: bool = False
+
+    def is_judged_by(self, how: Statistics) -> bool:
+        """Whether these are still its tests."""
+        apart = {"equivalence", "outcome" if self.claim.measure else ""}
+        if (self.claim.measure or how.outcome) != "games_to_criterion":
+            apart.add("criterion")
+        return self.statistics.model_dump(exclude=apart) == how.model_dump(exclude=apart)
+
+
 class Entry(NamedTuple):
     """One row of runs.csv."""
 
@@ -112,6 +128,8 @@ class Manifest(BaseModel):
     finished: str | None = None
     seconds: float = 0
     checked: CodeCheck | None = None
+    labels: dict[str, str] = {}
+    claims: list[ClaimRecord] = []
     arms: list[ArmRecord]
 
     @property
@@ -129,6 +147,14 @@ class Manifest(BaseModel):
         return list(
             dict.fromkeys([*names, *(name for arm in self.arms for name in arm.users_measures)])
         )
+
+    def label(self, column: str) -> str:
+        """A factor or a measure in words: the study's own, or else those of its name."""
+        if column in self.labels:
+            return self.labels[column]
+        for table in ("teachers.", "world.", "learner."):
+            column = column.removeprefix(table)
+        return column.replace(".", " ").replace("_", " ").replace(":", ": ")
 
     @cached_property
     def has_generations(self) -> bool:

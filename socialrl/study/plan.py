@@ -13,10 +13,11 @@ from socialrl.errors import BadInput
 from socialrl.labels import is_formula
 from socialrl.settings import Table, flatten, merge
 from socialrl.stats.tidy import MAX_GROUPS
-from socialrl.study import file, migration
+from socialrl.study import file, layouts, migration
 from socialrl.study.generations import first_generation, parents
 from socialrl.study.graph import Arm, Graph
-from socialrl.study.outline import MAX_RUNS, Condition, StudyFile
+from socialrl.study.outline import MAX_RUNS, Claim, Condition, StudyFile
+from socialrl.training.inputs import copy_name
 from socialrl.training.parsing import parse
 from socialrl.training.settings import RunSettings
 from socialrl.training.trial import try_users_parts
@@ -48,6 +49,21 @@ class Study:
     @cached_property
     def graph(self) -> Graph:
         return Graph(self.arms)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        tables = enumerate(self.source.claims, 1)
+        return [Claim.parse(table, f"claims.{number}") for number, table in tables]
+
+    def swept_change(self, key: str, value: Any, base: Path) -> Table:
+        """A swept layout file stays a label, and its copy in the results folder is what is read."""
+        if not key.endswith(layouts.KEY) or not isinstance(value, str):
+            return layouts.with_layouts_read(file.nest(key, value), base, [])
+        name = self.source.files.get(value, value)
+        change = layouts.with_layouts_read(file.nest(key, name), base, [])
+        self.copies[value] = copy = copy_name(base / name, ".txt")
+        self.originals[copy] = base / name
+        return change
 
     def add(self, condition: str, cell: dict[str, str], table: Table, base: Path) -> None:
         checked = Condition.parse(table, "")
@@ -125,9 +141,9 @@ def _check_label(label: str, where: str) -> str:
     return label
 
 
-def _axes(source: StudyFile) -> dict[str, dict[str, Table]]:
+def _axes(study: Study, base: Path) -> dict[str, dict[str, Table]]:
     """For each swept column, the change that each of its labels stands for."""
-    axes = {}
+    axes, source = {}, study.source
     if source.variants:
         axes["variant"] = {
             _check_label(name, "variants"): table for name, table in source.variants.items()
@@ -141,7 +157,7 @@ def _axes(source: StudyFile) -> dict[str, dict[str, Table]]:
         if len(set(labels)) < len(labels):
             raise BadInput(f"sweep.{key}: {values} has a value twice.")
         axes[RENAMED.get(key, key)] = {
-            _check_label(label, f"sweep.{key}"): file.nest(key, value)
+            _check_label(label, f"sweep.{key}"): study.swept_change(key, value, base)
             for label, value in zip(labels, values, strict=True)
         }
     return axes
@@ -177,9 +193,9 @@ def _require_effect(swept: list[str], table: Table) -> None:
 def _plan(name: str, table: Table, base: Path, upgrade: Callable[[Table], Table]) -> Study:
     source = StudyFile.parse(table, "")
     shared = {key: value for key, value in table.items() if key in Condition.model_fields}
-    conditions, axes = source.conditions or {"default": {}}, _axes(source)
-    _require_few_enough(source, conditions, math.prod(map(len, axes.values())))
     study, runs = Study(name, source), 0
+    conditions, axes = source.conditions or {"default": {}}, _axes(study, base)
+    _require_few_enough(source, conditions, math.prod(map(len, axes.values())))
     for labels in product(*axes.values()):
         cell = dict(zip(axes, labels, strict=True))
         changes = [axes[column][label] for column, label in cell.items()]
@@ -197,7 +213,7 @@ def _plan(name: str, table: Table, base: Path, upgrade: Callable[[Table], Table]
             runs += study.arms[-1].generation * len(study.arms[-1].seeds)
             if runs > MAX_RUNS:
                 raise BadInput(TOO_MANY.format(runs).replace("make", "make at least"))
-    study.graph  # noqa: B018  (Building it checks that the teachers fit their pupils.)
+    _ = study.graph, study.claims  # Building them checks them.
     return study
 
 
@@ -211,10 +227,12 @@ def _upgraded(folder: Path, files: Mapping[str, str], table: Table) -> Table:
 def plan(study: str | Path | Mapping[str, Any], changes: Mapping[str, Any] | None = None) -> Study:
     """Check a whole study before any work starts. It may be a file, a bundled name or a dict."""
     path = Path("study") if isinstance(study, Mapping) else file.locate(study)
+    layout_files: list[str] = []
     try:
         table = file.changed(
             dict(study) if isinstance(study, Mapping) else file.read(path), changes or {}
         )
+        table = layouts.with_layouts_read(table, path.parent, layout_files)
         sweep = table.get("sweep")
         for key in flatten(merge({}, *starmap(file.nest, (changes or {}).items()))):
             if isinstance(sweep, dict) and key in flatten(sweep):
@@ -226,4 +244,6 @@ def plan(study: str | Path | Mapping[str, Any], changes: Mapping[str, Any] | Non
         table = merge({"files": migration.copied_files(path.parent, table)}, table)
         return _plan(path.stem, table, path.parent, partial(_upgraded, path.parent, table["files"]))
     except BadInput as error:
-        raise BadInput(f"{path if isinstance(study, Mapping) else study}: {error}") from None
+        is_layouts = layout_files and "layout" in str(error) and layouts.KEY not in str(error)
+        note = f" (Layouts were read from {', '.join(layout_files)}.)" if is_layouts else ""
+        raise BadInput(f"{path if isinstance(study, Mapping) else study}: {error}{note}") from None

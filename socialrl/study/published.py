@@ -10,11 +10,11 @@ from socialrl.study.folder import further_files_of, lost_runs, state, table_rows
 from socialrl.study.manifest import Manifest
 
 PAGE, CLIP = "report.html", "figures/clip.gif"
-TABLES = ("runs", "final", "curves", "comparisons", "measures", "transfer")
+TABLES = ("runs", "final", "curves", "comparisons", "measures", "transfer", "anova", "claims")
 FIGURES = (
     *("learning-curves", "final-scores", "score-by-share", "generations", "transfer"),
     *("outcomes", "training-scores", "reliance", "agreement", "overestimation"),
-    *("measures", "whereabouts", "policy-maps"),
+    *("interaction", "measures", "whereabouts", "policy-maps"),
 )
 FIGURE_FORMATS = ("pdf", "png", "svg")
 

@@ -19,10 +19,11 @@ def resolved(study: Study) -> Table:
     table["conditions"] = {name: _without(own, shared) for name, own in conditions.items()}
     table["statistics"] = source.statistics.dump()
     table["slurm"] = source.slurm.dump()
-    crossed = {"sweep": flatten(source.sweep), "variants": source.variants}
+    crossed: Table = {"sweep": flatten(source.sweep), "variants": source.variants}
     if any(crossed.values()):
         crossed["files"] = study.copies
-    return table | {key: value for key, value in crossed.items() if value}
+    more = crossed | {"labels": flatten(source.labels), "claims": source.claims}
+    return table | {key: value for key, value in more.items() if value}
 
 
 def _common(tables: list[Table]) -> Table:

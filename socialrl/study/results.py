@@ -12,14 +12,28 @@ import pandas as pd
 from socialrl.errors import BadInput
 from socialrl.learners import DqnSettings
 from socialrl.storage import Arrays
-from socialrl.study import published
+from socialrl.study import claims, published
+from socialrl.study.design import ANOVA_COLUMNS, Design
 from socialrl.study.folder import lost_runs, whole_state
 from socialrl.study.manifest import Manifest
 from socialrl.study.stored import StoredRun, finished_entries, pick
 from socialrl.study.tables import write_tables
 from socialrl.training.turns import retrace
 
-LABELS = ("condition", "a", "b", "run", "failure", "note", "outcome", "setup", "phase", "transfer")
+LABELS = (
+    "condition",
+    "a",
+    "b",
+    "run",
+    "failure",
+    "note",
+    "outcome",
+    "setup",
+    "phase",
+    "transfer",
+    "at",
+    "claim",
+)
 
 
 class Results:
@@ -73,7 +87,7 @@ class Results:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        """Tests of the final score, over seeds and over games."""
+        """Tests of the study's outcome, over seeds and over games."""
         return self._read("comparisons")
 
     @cached_property
@@ -84,9 +98,25 @@ class Results:
     @cached_property
     def transfer(self) -> pd.DataFrame:
         """A row for each run and transfer test."""
-        if not any(arm.transfers for arm in self.manifest.arms):
-            return pd.DataFrame(columns=[*self.manifest.label_columns, "transfer", "score"])
-        return self._read("transfer")
+        return self._read_if_there("transfer", [*self.manifest.label_columns, "transfer", "score"])
+
+    @cached_property
+    def anova(self) -> pd.DataFrame:
+        """The factorial tests and their simple effects. Empty in a study of one factor."""
+        return self._read_if_there("anova", ANOVA_COLUMNS)
+
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """A verdict on each of the study's claims."""
+        return self._read_if_there("claims", claims.COLUMNS)
+
+    @cached_property
+    def design(self) -> Design:
+        return Design(self.manifest, self.runs, self.transfer)
+
+    def _read_if_there(self, name: str, columns: list[str]) -> pd.DataFrame:
+        is_there = (self._tables / f"{name}.csv").exists()
+        return self._read(name) if is_there else pd.DataFrame(columns=columns)
 
     @property
     def complete(self) -> bool:

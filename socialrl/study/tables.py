@@ -3,27 +3,44 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
 from socialrl.errors import BadInput
 from socialrl.settings import Table
-from socialrl.stats.tests import COLUMNS, compare_samples
+from socialrl.stats.tests import COLUMNS
 from socialrl.storage import Arrays, load_arrays, replacing, write
-from socialrl.study import published
-from socialrl.study.folder import failure, lost_runs, measure_file, state, transfer_file
+from socialrl.study import claims, published
+from socialrl.study.comparisons import MEASURES, RunRow, families, measure_tests, outcome_tests
+from socialrl.study.design import Design
+from socialrl.study.folder import (
+    failure,
+    lost_runs,
+    measure_file,
+    state,
+    transfer_file,
+    whole_state,
+)
 from socialrl.study.manifest import Entry, Manifest
+from socialrl.training.measures import COLUMNS as RESERVED
 from socialrl.training.measures import mean_where_defined
 from socialrl.training.run import RESULT
 from socialrl.training.tallies import DIAGNOSTICS
 
-MEASURES = ("helped_score", "jumpstart", "total_reward", "final_reward", "converged_reliance")
-LAST_COLUMNS = (*DIAGNOSTICS, "random_score", "largest_q", "possible_return", "teacher_lead:")
+LAST_COLUMNS = (
+    *DIAGNOSTICS,
+    "random_score",
+    "largest_q",
+    "possible_return",
+    "teacher_lead:",
+    "curve_area",
+    "games_to_criterion",
+)
 
 
 def _line(fields: Iterable[Any]) -> str:
@@ -87,48 +104,38 @@ def _transfer_rows(folder: Path, entry: Entry) -> list[Table]:
     for name, transfer in entry.arm.transfers.items():
         if (file := transfer_file(folder / entry.path, transfer.id)).exists():
             games, notes = load_arrays(file)
-            endings = {
-                outcome: np.mean(games["outcome"] == number)
-                for number, outcome in enumerate(notes["outcomes"], 1)
-            }
             means = _means(_game_measures(folder, entry, games, transfer.id))
-            row = {"transfer": name, "score": games["score"].mean()} | endings | means
+            row = (
+                {"transfer": name, "score": games["score"].mean()}
+                | _endings(games, notes["outcomes"])
+                | means
+            )
             rows.append(entry.labels | row)
     return rows
 
 
-class RunRow(NamedTuple):
-    entry: Entry
-    values: Table
-    """Its row of runs.csv."""
-    games: np.ndarray | None = None
-    """The scores of its final test, if it has finished."""
-    transfers: Sequence[Table] = ()
+def _speed(arrays: Arrays, criterion: float | None) -> Table:
+    """How fast the learner alone came on, from its tests during training."""
+    scores, games = arrays["curves.score"], arrays["curves.games"]
+    if criterion is None:
+        return {"curve_area": scores.mean()}
+    reached = games[scores >= criterion]
+    first = int(reached[0]) if len(reached) else None
+    return {"curve_area": scores.mean(), "games_to_criterion": first}
 
-    def measure(self, name: str) -> float | None:
-        in_transfers = {f"transfer:{row['transfer']}": row["score"] for row in self.transfers}
-        return self.values.get(name, in_transfers.get(name))
+
+def _endings(games: Arrays, outcomes: list[str]) -> Table:
+    return {name: np.mean(games["outcome"] == number) for number, name in enumerate(outcomes, 1)}
 
 
 def _add_jumpstart(runs: list[RunRow]) -> None:
     """Early reward, less the mean of the cell's first condition that has no teacher."""
     taught = {run.entry.arm.condition for run in runs if run.entry.arm.sources}
     alone = [run.entry.arm.condition for run in runs if run.entry.arm.condition not in taught]
-    finished = [run.values for run in runs if run.games is not None]
+    finished = [run.values for run in runs if run.is_finished]
     baseline = [row["early_reward"] for row in finished if row["condition"] in alone[:1]]
     for row in finished if baseline else ():
         row["jumpstart"] = row["early_reward"] - float(np.mean(baseline))
-
-
-def _by_generation(runs: list[RunRow]) -> Iterator[tuple[int, list[RunRow]]]:
-    """The runs to compare at each generation. A shorter chain takes part with its last."""
-    last = {run.entry.arm.condition: run.entry.arm.generation for run in runs}
-    for generation in range(1, max(last.values()) + 1):
-        at = {condition: min(generation, own) for condition, own in last.items()}
-        yield (
-            generation,
-            [run for run in runs if run.entry.arm.generation == at[run.entry.arm.condition]],
-        )
 
 
 class Tables:
@@ -155,39 +162,23 @@ class Tables:
         self.final.write(_final_rows(entry, arrays, notes, columns))
         self.curves.append(_curve(entry, arrays, notes))
         transfers = _transfer_rows(self.folder, entry)
-        return RunRow(
-            entry, values | notes["measures"] | _means(measures), arrays["score"], transfers
-        )
+        how = self.manifest.statistics
+        values |= notes["measures"] | _means(measures) | _speed(arrays, how.criterion)
+        values = values | _endings(arrays, notes["outcomes"]) | values
+        games = arrays["score"] if how.outcome == "score" else measures.get(how.outcome)
+        return RunRow(entry, values, True, games, transfers)
 
     def add_cell(self, entries: list[Entry]) -> None:
         runs = [self.read(entry) for entry in entries]
         _add_jumpstart(runs)
         self.rows["runs"] += [run.values for run in runs]
         self.rows["transfer"] += [row for run in runs for row in run.transfers]
-        for generation, compared in _by_generation(runs):
-            # Steps balanced are not tested against turns survived.
-            for name in dict.fromkeys(run.entry.arm.score_name for run in compared):
-                alike = [run for run in compared if run.entry.arm.score_name == name]
-                self.compare(alike, entries[0].arm.cell | {"generation": generation})
-
-    def compare(self, runs: list[RunRow], labels: Table) -> None:
-        how = self.manifest.statistics.dump()
-        levels = {"seed": _by_seed(runs, "score"), "game": _by_game(runs, how["test"] == "paired")}
-        for level, samples in levels.items():
+        for generation, family in families(runs):
+            labels = entries[0].arm.cell | {"generation": generation}
             self.rows["comparisons"] += [
-                labels | row for row in compare_samples(samples, level, **how)
+                labels | row for row in outcome_tests(family, self.manifest)
             ]
-        measured = [
-            name
-            for name in (*DIAGNOSTICS, *self.game_measures)
-            if any(name in run.values for run in runs)
-        ]
-        takers = dict.fromkeys((*MEASURES, *measured), runs)
-        for name in dict.fromkeys(name for run in runs for name in run.entry.arm.transfers):
-            takers[f"transfer:{name}"] = [run for run in runs if name in run.entry.arm.transfers]
-        for measure, own in takers.items():
-            tested = compare_samples(_by_seed(own, measure), "seed", **how)
-            self.rows["measures"] += [labels | {"measure": measure} | row for row in tested]
+            self.rows["measures"] += [labels | row for row in measure_tests(family, self.manifest)]
 
     def comes_last(self, column: str) -> bool:
         """Diagnostics and measures follow the columns that describe the run."""
@@ -198,25 +189,32 @@ class Tables:
 
     def frames(self) -> dict[str, pd.DataFrame]:
         """runs.csv comes last."""
-        labels, arms = self.manifest.label_columns, self.manifest.arms
-        families = labels[1:-1]
+        manifest = self.manifest
+        labels, arms = manifest.label_columns, manifest.arms
         phase = ["phase"] if any(arm.settings.get("phases") for arm in arms) else []
         first = [*labels, *phase, "games", "score", "training_score", "reliance"]
         curves = pd.concat(self.curves) if self.curves else pd.DataFrame()
-        first += [column for column in curves if not self.comes_last(column)]
-        frames = {
-            "curves": _leading(curves, first),
-            "comparisons": pd.DataFrame(self.rows["comparisons"], columns=[*families, *COLUMNS]),
-            "measures": pd.DataFrame(
-                self.rows["measures"], columns=[*families, "measure", *COLUMNS]
-            ),
-        }
-        if any(arm.transfers for arm in arms):
-            transfer = pd.DataFrame(self.rows["transfer"])
-            frames["transfer"] = _leading(transfer, [*labels, "transfer", "score"])
+        frames = {"curves": _leading(curves, first + [c for c in curves if not self.comes_last(c)])}
+        for name, own in (("comparisons", []), ("measures", ["measure"])):
+            tests = pd.DataFrame(self.rows[name])
+            if not manifest.has_generations:
+                tests = tests.drop(columns="generation", errors="ignore")
+            frames[name] = _leading(tests, [*labels[1:-1], *own, *COLUMNS])
+
         runs = pd.DataFrame(self.rows["runs"])
-        usual = [column for column in runs if not self.comes_last(column)]
-        return frames | {"runs": _leading(runs, [*usual, "score", *MEASURES])}
+        endings = {name for arm in arms for name in arm.outcomes} - set(RESERVED)
+        usual = [column for column in runs if not self.comes_last(column) and column not in endings]
+        runs = _leading(runs, [*usual, "score", *MEASURES])
+        transfer = _leading(pd.DataFrame(self.rows["transfer"]), [*labels, "transfer", "score"])
+        design = Design(manifest, runs, transfer)
+        if any(arm.transfers for arm in arms):
+            frames["transfer"] = transfer
+        if len(anova := design.anova()):
+            frames["anova"] = anova
+        if manifest.claims:
+            states = {whole_state(self.folder, entry) for entry in manifest.entries}
+            frames["claims"] = claims.verdicts(design, is_complete=states == {"finished"})
+        return frames | {"runs": runs}
 
 
 def _leading(table: pd.DataFrame, first: list[str]) -> pd.DataFrame:
@@ -247,23 +245,3 @@ def write_tables(folder: Path, to: Path | None = None) -> None:
             tables.add_cell(entries)
     for name, frame in tables.frames().items():
         write(to / f"{name}.csv", frame.to_csv(index=False, lineterminator="\n"))
-
-
-def _by_seed(runs: list[RunRow], measure: str) -> dict[str, pd.Series]:
-    values: dict[str, dict[int, float]] = {run.entry.arm.condition: {} for run in runs}
-    for run in runs:
-        if (value := run.measure(measure)) is not None and not np.isnan(value):
-            values[run.entry.arm.condition][run.entry.run.seed] = value
-    return {name: pd.Series(by_seed, dtype=float) for name, by_seed in values.items()}
-
-
-def _by_game(runs: list[RunRow], paired: bool) -> dict[str, pd.Series]:
-    """Conditions that share a seed play the same final games, so those can be paired."""
-    games: dict[str, dict[int, pd.Series]] = {run.entry.arm.condition: {} for run in runs}
-    for run in runs:
-        if run.games is not None:
-            games[run.entry.arm.condition][run.entry.run.seed] = pd.Series(run.games, dtype=float)
-    return {
-        name: pd.concat(by_seed, ignore_index=not paired) if by_seed else pd.Series(dtype=float)
-        for name, by_seed in games.items()
-    }

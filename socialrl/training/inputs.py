@@ -73,6 +73,6 @@ def tracked(run: RunSettings, declared: Mapping[str, TeacherSettings], base: Pat
     )
 
 
-def copy_name(file: Path) -> str:
+def copy_name(file: Path, ending: str = ".safetensors") -> str:
     """Named after its content, so that a changed file is a changed setting."""
-    return f"{plugins.INPUTS}/{digest(file.read_bytes())}.safetensors"
+    return f"{plugins.INPUTS}/{digest(file.read_bytes())}{ending}"

@@ -15,29 +15,16 @@ from socialrl.worlds import Spaces
 if TYPE_CHECKING:
     import pandas as pd
 
-COLUMNS = (
-    *(
-        "condition",
-        "variant",
-        "generation",
-        "seed",
-        "phase",
-        "transfer",
-        "run",
-        "status",
-        "failure",
-    ),
-    *("game", "games", "turns", "outcome", "setup", "reliance", "jumpstart", "curve_area"),
-    *("score", "training_score", "helped_score", "untrained_score", "random_score"),
+RUN_MEASURES = (
+    *("score", "helped_score", "untrained_score", "random_score", "curve_area", "jumpstart"),
     *("early_reward", "total_reward", "final_reward", "converged_reliance"),
-    *(
-        "teacher_games",
-        "teacher_turns",
-        "agreement",
-        "overestimation",
-        "largest_q",
-        "possible_return",
-    ),
+    *("turns", "teacher_turns", "teacher_games"),
+    *("agreement", "overestimation", "largest_q", "possible_return"),
+)
+COLUMNS = (
+    *("condition", "variant", "generation", "seed", "phase", "transfer", "run", "status"),
+    *("failure", "game", "games", "outcome", "setup", "reliance", "training_score"),
+    *("games_to_criterion", *RUN_MEASURES),
 )
 
 

@@ -7,11 +7,10 @@ from copy import deepcopy
 from dataclasses import replace
 
 import pytest
-from matplotlib import rc_context
 from support import CARTPOLE, cli, study_file
 
 import socialrl
-from socialrl.reporting import figures, latex, methods, prose
+from socialrl.reporting import latex, layout, methods, prose
 from socialrl.reporting.cells import cells_of
 
 LABELS = ["None", "NA", "0.10", "0.1", "007", "<b>", "$x$", "a/b", "..", "_x", '[red]"a, b" \\ 50%']
@@ -52,13 +51,7 @@ def test_labels_stay_text_in_files_terminal_and_page(awkward):
 
 
 def test_labels_stay_text_in_figures(awkward):
-    with rc_context(figures.STYLE):
-        drawn = {
-            name: figure
-            for name, _, figure in figures._figures(
-                cells_of(awkward[0]), figures.styles_for(LABELS)
-            )
-        }
+    drawn = {name: awkward[0].figure(name) for name in ("learning-curves", "outcomes")}
     titles = [axes.title for axes in drawn["learning-curves"].axes]
     for texts in (titles, drawn["outcomes"].legends[0].get_texts()):
         assert [text.get_text() for text in texts] == LABELS
@@ -66,7 +59,7 @@ def test_labels_stay_text_in_figures(awkward):
 
 
 def test_twenty_conditions_differ_even_without_colour():
-    styles = figures.styles_for(list(map(str, range(20)))).values()
+    styles = layout.styles_for(list(map(str, range(20)))).values()
     assert len({(style["linestyle"], style["marker"]) for style in styles}) == 20
 
 
@@ -79,8 +72,8 @@ def test_the_page_is_offline_and_has_its_figures_and_clip(tiny):
         0,
     )
     assert len(list((tiny.folder / "figures").iterdir())) == 10 * 3 + 1
-    assert "In “half”, a teacher played 50% of the training games" in methods.methods(
-        tiny.manifest, ["1"]
+    assert "In “half”, the teacher “expert” played 50% of the training games" in methods.methods(
+        tiny.manifest, ["1"], tiny.anova
     )
 
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from support import CARTPOLE, TINY, run
 
-from socialrl.reporting import figures, methods, prose
+from socialrl.reporting import methods, prose
 from socialrl.reporting.cells import cells_of
 from socialrl.stats.tests import compare_samples
 
@@ -77,8 +77,7 @@ def test_each_score_stands_under_its_own_name(tmp_path, crossing):
     worlds = {kind: {"world": {"kind": kind}} for kind in ("bushes", "cartpole")}
     study = CARTPOLE | {"seeds": 2, "learner": {"kind": "q-learning"}, crossing: worlds}
     results = run(study, tmp_path)
-    cells = cells_of(results)
-    _, _, curves = next(figures._figures(cells, figures.styles_for(results.conditions)))
+    curves = results.figure("learning-curves")
     assert [axes.get_ylabel() for axes in curves.axes] == ["turns survived", "steps balanced"]
     assert results.comparisons.empty
 
@@ -91,11 +90,12 @@ def test_the_methods_say_which_conditions_had_which_values(tmp_path):
         "conditions": {"a": {"reliance": {"share": 0.5}}, "b": other},
         "sweep": {"world.rewards.fall": [-1, -2]},
     }
-    text = methods.methods(run(study, tmp_path).manifest, ["1.0"])
+    text = methods.methods((results := run(study, tmp_path)).manifest, ["1.0"], results.anova)
     for words in (
-        "In “a”, for each of 2 seeds there was one agent, trained for 60 games.",
+        "In “a”, each of 2 seeds (0 and 1) gave one agent, trained for 60 games.",
         "fall = -2, the world was the same but for these values (rewards fall = -2).",
         "In “b”, the learner was the same but for these values (discount = 0.5).",
+        "crossed condition (“a” and “b”) and rewards fall (-1 and -2) in a 2 × 2 design",  # noqa: RUF001
         "In “b”, the learner played every training game itself.",
         "In “a”, the teacher “t” was a random player.",
         "in a changed world (turns = 20)",

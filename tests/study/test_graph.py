@@ -85,7 +85,7 @@ def test_every_table_has_the_generation_and_tests_never_pool_generations(taught)
     assert tests["mean_a"].tolist() == pytest.approx(chain.tolist()) and set(tests["n_a"]) == {2}
     page = (taught.folder / "report.html").read_text("utf-8")
     assert "figures/generations.pdf" in page and "figures/transfer.pdf" in page
-    assert "In “chain”, for each of 2 seeds there was a chain of 3 generations" in page
+    assert "In “chain”, each of 2 seeds (0 and 1) gave a chain of 3 generations" in page
 
 
 def test_any_generation_and_transfer_test_can_be_played_again(taught, tmp_path):

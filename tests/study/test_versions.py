@@ -84,7 +84,10 @@ def test_format_1_results_open_whole(old, tmp_path):
     results = socialrl.load(old)
     for name, table in before.items():
         kept = [column for column in table if column not in ("d_low", "d_high")]
-        pd.testing.assert_frame_equal(getattr(results, name)[kept], table[kept])
+        today = getattr(results, name)
+        if name == "measures":
+            today = today[today["measure"] != "curve_area"].reset_index(drop=True)
+        pd.testing.assert_frame_equal(today[kept], table[kept])
     turns = results.turns("helped", games=3)
     assert turns.groupby("game").size().tolist() == before["final"]["score"][-3:].tolist()
     assert results.complete and results.network("alone").lstm.hidden_size == 4

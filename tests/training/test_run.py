@@ -84,7 +84,8 @@ def test_testing_does_not_disturb_training(tiny, tmp_path):
         merge(TINY, {"test": {"every": 7, "games": 3}}), tmp_path, workers=1, quiet=True
     )
     assert other.final.equals(tiny.final)
-    assert other.runs.drop(columns="run").equals(tiny.runs.drop(columns="run"))
+    of_tests = ["run", "curve_area"]
+    assert other.runs.drop(columns=of_tests).equals(tiny.runs.drop(columns=of_tests))
     for ours, theirs in zip(other.runs["run"], tiny.runs["run"], strict=True):
         weights = [
             folder / "runs" / id / "weights-300.safetensors"

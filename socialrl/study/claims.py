@@ -1,0 +1,180 @@
+"""A study's predictions: checked before it runs, dated against its results, and judged."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+
+from socialrl.errors import BadInput, suggest
+from socialrl.labels import inert
+from socialrl.settings import flatten
+from socialrl.stats.verdicts import INCONCLUSIVE, WORST_FIRST, Finding, Measure
+from socialrl.study.design import Design, is_time
+from socialrl.study.manifest import ClaimRecord, Manifest
+from socialrl.study.outline import Claim, Statistics
+from socialrl.training.measures import RUN_MEASURES
+
+COLUMNS = ["claim", "verdict", "evidence", "written"]
+BEFORE, AFTER, WITHDRAWN = "before results", "after results", "withdrawn after results"
+
+
+def _names(names: str | Iterable[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def _label(value: Any) -> str:
+    """As a swept value is labelled."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _where(claim: Claim) -> dict[str, str]:
+    return {factor: _label(level) for factor, level in flatten(claim.where).items()}
+
+
+def measure_names(manifest: Manifest) -> list[str]:
+    """The columns of runs.csv that hold a number."""
+    names = [*RUN_MEASURES, *manifest.game_measures]
+    if manifest.statistics.criterion is not None:
+        names.append("games_to_criterion")
+    for arm in manifest.arms:
+        names += arm.outcomes
+        names += [f"{start}_{name}" for name in arm.measures for start in ("training", "first")]
+        per_teacher = ("teacher_score", "demonstration_score", "converged_reliance")
+        names += [f"{measure}:{name}" for name in arm.sources for measure in per_teacher]
+    return list(dict.fromkeys(names))
+
+
+def _require(found: str, known: Iterable[str], key: str, what: str) -> None:
+    if found not in (known := list(known)):
+        raise BadInput(f"{key}: there is no {what} {found!r}. {suggest(found, known)}")
+
+
+def _check(claim: Claim, key: str, manifest: Manifest, levels: dict[str, list[str]]) -> None:
+    how = manifest.statistics
+    measure = claim.measure or how.outcome
+    _require(measure, measure_names(manifest), f"{key}.measure", "measure")
+    if claim.transfer is not None:
+        transfers = [name for arm in manifest.arms for name in arm.transfers]
+        _require(claim.transfer, transfers, f"{key}.transfer", "transfer test")
+        outcomes = [name for arm in manifest.arms for name in arm.outcomes]
+        in_transfer = ["score", *outcomes, *manifest.game_measures]
+        _require(measure, in_transfer, f"{key}.measure", "measure of a transfer test")
+    for factor in (claim.by, *_where(claim), *_names(claim.effect)):
+        _require(factor, levels, key, "factor")
+    for factor, level in _where(claim).items():
+        _require(level, levels[factor], f"{key}.where", f"level of {factor} called")
+        if factor in (_names(claim.effect) or [claim.by]):
+            raise BadInput(f"{key}.where: it fixes {factor}, whose levels the claim compares.")
+    for factor in _names(claim.effect):
+        if len(levels[factor]) < 2:
+            raise BadInput(f"{key}.effect: {factor} has only one level.")
+    sides = [_names(side) for side in (claim.higher, claim.lower, claim.equivalent, claim.mean_of)]
+    named = [name for side in sides for name in side]
+    for name in named:
+        _require(name, levels[claim.by], key, f"level of {claim.by} called")
+        if named.count(name) > 1:
+            raise BadInput(f"{key}: it names {name!r} twice.")
+
+
+def check(manifest: Manifest) -> None:
+    """Refuse statistics, labels and claims that name what the study does not have."""
+    how, levels = manifest.statistics, Design(manifest, pd.DataFrame(), pd.DataFrame()).levels
+    _require(how.outcome, measure_names(manifest), "statistics.outcome", "measure")
+    for name in (*_names(how.control), *(name for pair in how.planned for name in pair)):
+        _require(name, manifest.conditions, "statistics", "condition")
+    if twice := [a for a, b in how.planned if a == b]:
+        raise BadInput(f"statistics.planned: {twice[0]!r} is paired with itself.")
+    for name in manifest.labels:
+        _require(name, [*levels, *measure_names(manifest)], "labels", "factor or measure")
+    for number, record in enumerate(manifest.claims, 1):
+        if not record.withdrawn:
+            _check(record.claim, f"claims.{number}", manifest, levels)
+
+
+def dated(
+    claims: list[Claim], how: Statistics, before: list[ClaimRecord], has_results: bool
+) -> list[ClaimRecord]:
+    """A claim is as old as its wording and its tests. One that is dropped later stays on record."""
+    records = []
+    for claim in claims:
+        standing = [old for old in before if old.claim == claim and old.is_judged_by(how)]
+        late = has_results and all(old.late for old in standing)
+        records.append(ClaimRecord(claim=claim, statistics=how, late=late))
+    dropped = [old for old in before if old.claim not in claims and not old.late]
+    return records + [old.model_copy(update={"withdrawn": True}) for old in dropped if has_results]
+
+
+def _measure(claim: Claim, rows: pd.DataFrame, how: Statistics) -> Measure:
+    """The study's family of comparisons, with the claim's own pairs added if it lacks them."""
+    options = how.pairwise()
+    if claim.by != "condition":
+        options |= {"control": None, "planned": None}
+    elif how.control or how.planned:
+        own = [(a, b) for a in _names(claim.higher) for b in _names(claim.lower)]
+        options["planned"] = [*how.planned, *own] or None
+    if claim.by == "generation":
+        options["test"] = "paired"  # A seed's generations are one chain.
+    return Measure(rows, "value", claim.by, **options)
+
+
+def _findings(claim: Claim, rows: pd.DataFrame, how: Statistics) -> Iterator[Finding]:
+    measure = _measure(claim, rows[[claim.by, "seed", "value"]], how)
+    if claim.between is not None:
+        yield from (measure.within(name, *claim.between) for name in _names(claim.mean_of))
+    elif claim.equivalent is not None and claim.bound is not None:
+        yield measure.equivalent(*claim.equivalent, claim.bound)
+    elif claim.margin is not None:
+        yield measure.no_worse(_names(claim.higher), _names(claim.lower), claim.margin)
+    else:
+        yield measure.above(_names(claim.higher), _names(claim.lower))
+
+
+def judge(claim: Claim, design: Design) -> Finding:
+    """Where a claim is about several cells, the one that supports it least speaks for it."""
+    how, where, effect = design.manifest.statistics, _where(claim), _names(claim.effect)
+    name = claim.measure or how.outcome
+    names_generation = "generation" in (claim.by, *where, *effect)
+    rows = design.values(name, claim.transfer, last_only=not names_generation)
+    for factor, level in where.items():
+        rows = rows[rows[factor] == level]
+    free = [factor for factor in design.factors if factor not in where]
+    if rows.empty:
+        return Finding(INCONCLUSIVE, f"no run has a value of {name}")
+    if effect:
+        repeated = "generation" if "generation" in effect else None
+        factors = [*free, *_names(repeated)]
+        found = [
+            Measure(rows[[*factors, "seed", "value"]], "value").effect(
+                effect, factors, how.anova, repeated
+            )
+        ]
+    else:
+        others, found = [factor for factor in free if factor != claim.by], []
+        for levels, cell in rows.groupby(others, sort=False) if others else [((), rows)]:
+            at = "".join(
+                f"{factor} = {level}: " for factor, level in zip(others, levels, strict=True)
+            )
+            found += [Finding(verdict, at + text) for verdict, text in _findings(claim, cell, how)]
+    verdict, evidence = min(found, key=lambda finding: WORST_FIRST.index(finding.verdict))
+    if is_time(name, design.manifest) and not rows["reached"].all():
+        evidence += " (a run that never got there counts as all of its games)"
+    return Finding(verdict, evidence)
+
+
+def verdicts(design: Design, is_complete: bool) -> pd.DataFrame:
+    """claims.csv."""
+    rows = []
+    for record in design.manifest.claims:
+        written = WITHDRAWN if record.withdrawn else AFTER if record.late else BEFORE
+        if not is_complete:
+            finding = Finding(INCONCLUSIVE, "some runs have not finished")
+        else:
+            try:
+                finding = judge(record.claim, design)
+            except (BadInput, KeyError):
+                if not record.withdrawn:
+                    raise
+                finding = Finding(INCONCLUSIVE, "the study no longer has what it names")
+        rows.append([inert(record.claim.claim), finding.verdict, inert(finding.evidence), written])
+    return pd.DataFrame(rows, columns=COLUMNS)
