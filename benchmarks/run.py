@@ -1,4 +1,4 @@
-"""The tables of docs/performance.md: python benchmarks/run.py [peer] [sizes] [rules]
+"""The tables of docs/performance.md: python benchmarks/run.py [peer] [sizes] [rules] [mechanisms]
 
 Each time is one whole run on one core, with its tests and saving, after a warm-up that compiles.
 The peer needs `pip install jax optax`.
@@ -28,6 +28,20 @@ SIZES = {
     "batch 256": {"learner.batch": 256},
     "whole-game replay": {"learner.window": "game"},
     "30x30 grid, sight 10, 12 bushes": {"world.size": 30, "world.sight": 10, "world.bushes": 12},
+}
+MECHANISMS = {
+    "cloning": {"learner.imitation.kind": "cloning"},
+    "margin": {"learner.imitation.kind": "margin"},
+    "distillation": {"learner.imitation.kind": "distillation"},
+    "value shaping": {"learner.imitation.kind": "value-shaping"},
+    "margin, by the teacher's lead": {"learner.imitation": {"kind": "margin", "by_lead": True}},
+    "10-step returns": {"learner.n_step": 10},
+    "prioritised replay": {"learner.priority.exponent": 0.4},
+    "lasting demonstrations": {"learner.demonstrations": {"games": 1000, "share": 0.25}},
+    "the teacher's rewards unseen": {"learner.sees_teachers_rewards": False},
+    "softmax choice": {"learner.choice": "softmax", "learner.temperature": 0.03},
+    "decision biasing": {"reliance": {"kind": "biasing"}},
+    "Jump-Start": {"reliance": {"kind": "jump-start"}},
 }
 
 
@@ -103,9 +117,25 @@ def rules(folder: Path) -> None:
         print(f"| {name} | {timed(folder, 20_000, changes)[0]:.1f} |", flush=True)
 
 
+def mechanisms(folder: Path, games: int = 20_000) -> None:
+    """The best of three sittings, each of which goes through every case."""
+    half = {"reliance": {"kind": "share", "share": 0.5}}
+    cases = {"plain": {}} | MECHANISMS
+    seconds: dict[str, list[float]] = {name: [] for name in cases}
+    for sitting in range(3):
+        for name, changes in cases.items():
+            changes = half | changes | {"teachers.expert.games": 20_000}
+            timed(folder, 2 + sitting, changes)
+            seconds[name].append(timed(folder, games + sitting, changes)[0])
+    print(f"| {games:,} games | seconds | against plain |\n| --- | --- | --- |")
+    for name, taken in seconds.items():
+        print(f"| {name} | {min(taken):.2f} | {min(taken) / min(seconds['plain']):.2f}x |")
+
+
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    tables = {table.__name__: table for table in (peer, sizes, rules, mechanisms)}
     with tempfile.TemporaryDirectory() as scratch:
         for table in sys.argv[1:] or ["peer"]:
-            {"peer": peer, "sizes": sizes, "rules": rules}[table](Path(scratch))
+            tables[table](Path(scratch))
