@@ -98,7 +98,7 @@ class Catalogue:
             label = self.manifest.labels.get(factor, "teacher's share of games")
         else:
             numbers = pd.to_numeric(pd.Series(levels), errors="coerce").to_numpy(float)
-            ticks = [short(level, 80 // len(levels)) for level in levels]
+            ticks = [short(level, 72 // len(levels)) for level in levels]
         if np.isnan(numbers).any():
             numbers = np.arange(len(levels))
         elif np.diff(np.sort(numbers)).min() < 0.08 * np.ptp(numbers):  # Their ticks would collide.
@@ -246,8 +246,10 @@ class Catalogue:
             )
 
     def behaviour(self) -> Iterator[Recipe]:
-        """Of the first cell."""
-        cell = self.cells[0]
+        for cell, suffix in zip(self.cells, published.PICTURE_SUFFIXES, strict=False):
+            yield from self.behaviour_in(cell, suffix)
+
+    def behaviour_in(self, cell: Cell, suffix: str) -> Iterator[Recipe]:
         where = f" ({cell.title})" if cell.title else ""
         over_training = [
             self.panel(
@@ -258,20 +260,20 @@ class Catalogue:
         ]
         if over_training:
             yield Recipe(
-                "measures",
+                f"measures{suffix}",
                 f"The world's measures of a test game{where}, as means over seeds.",
                 partial(figure_of, over_training[:MAX_PANELS], self.styles),
             )
         if players := behaviour.players_of(cell, self.folder):
             yield Recipe(
-                "whereabouts",
+                f"whereabouts{suffix}",
                 f"Where each spends its turns in the final test{where}, over all seeds. Darker is "
                 "more time. In the lower rows, the food or the wolf is in the middle.",
                 partial(behaviour.whereabouts, players),
             )
         if behaviour.mapped_things(players):
             yield Recipe(
-                "policy-maps",
+                f"policy-maps{suffix}",
                 "What a hungry forager does first in each cell, if it sees only the thing in the "
                 f"middle{where}. The commonest action is shown, paler where seeds disagree.",
                 partial(behaviour.policy_maps, players),

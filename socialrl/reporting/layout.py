@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 
 # Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
 COLOURS = ("#D55E00", "#E69F00", "#CC79A7", "#0072B2", "#009E73", "#56B4E9", "#222222")
+FEW_COLOURS = ("#D55E00", "#0072B2", "#009E73")  # Those of it that are furthest apart.
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
 MARKERS = "os^DvPX<>*h"
 STYLE: Any = {
@@ -43,8 +44,9 @@ class Figure(matplotlib.figure.Figure):
 
 
 def styles_for(conditions: list[str]) -> Styles:
+    colours = FEW_COLOURS if len(conditions) <= len(FEW_COLOURS) else COLOURS
     return {
-        name: {"color": COLOURS[k % 7], "linestyle": DASHES[k // 7 % 4], "marker": MARKERS[k % 11]}
+        name: {"color": colours[k % 7], "linestyle": DASHES[k // 7 % 4], "marker": MARKERS[k % 11]}
         for k, name in enumerate(conditions)
     }
 

@@ -11,10 +11,16 @@ from socialrl.study.manifest import Manifest
 
 PAGE, CLIP = "report.html", "figures/clip.gif"
 TABLES = ("runs", "final", "curves", "comparisons", "measures", "transfer", "anova", "claims")
+PICTURE_SUFFIXES = ("", "-2", "-3", "-4")  # Behaviour is pictured for a sweep's first few cells.
 FIGURES = (
     *("learning-curves", "final-scores", "score-by-share", "generations", "transfer"),
     *("outcomes", "training-scores", "reliance", "agreement", "overestimation"),
-    *("interaction", "measures", "whereabouts", "policy-maps"),
+    "interaction",
+    *(
+        name + end
+        for name in ("measures", "whereabouts", "policy-maps")
+        for end in PICTURE_SUFFIXES
+    ),
 )
 FIGURE_FORMATS = ("pdf", "png", "svg")
 
