@@ -35,7 +35,7 @@ class PolicyMap(NamedTuple):
         centre = self.centre(painter, moment.after if moment.blend > 0.5 else moment.before)
         if centre is None:
             where, size = surface.get_rect().move(0, 4).midtop, surface.get_width() / 22
-            write(surface, f"no {self.thing} to map", size, "#161a22", True, midtop=where)
+            write(surface, f"no {self.thing} to map", size, "#ffffff", True, midtop=where)
             return
         reach, (width, height) = len(self.actions) // 2, painter.settings.shape
         for (row, column), action in np.ndenumerate(self.actions):
