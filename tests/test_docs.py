@@ -53,11 +53,17 @@ def test_the_tutorial_works_from_top_to_bottom(tmp_path, monkeypatch, capsys):
     scripts = lay_out(page, tmp_path)
     for line in "".join(blocks(page, "sh")).splitlines():
         _, command, *arguments = shlex.split(line, comments=True)
-        if command == "play" or (command == "watch" and "--save" not in arguments):
+        if command in ("play", "score") or (command == "watch" and "--save" not in arguments):
             continue  # These wait for a person; tests/viewer drives them.
         small = SMALL.split() * (command == "run")
+        if "taught.toml" in line:
+            small = small[:-2]
+        elif "timing.toml" in line:
+            small = SMALL.replace(
+                "games=200", "phases.first.games=99 --set phases.second.games=99"
+            ).split()
         with pytest.raises(SystemExit) as stop:
-            main([command, *arguments, *(small[:-2] if "taught.toml" in line else small)])
+            main([command, *arguments, *small])
         assert stop.value.code == 0, capsys.readouterr().err
     assert "on its own" in capsys.readouterr().out
     for script in scripts:
@@ -66,7 +72,9 @@ def test_the_tutorial_works_from_top_to_bottom(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def extensions(tmp_path, no_report):
-    for script in lay_out(ROOT / "docs" / "extending.md", tmp_path):
+    for script in lay_out(ROOT / "docs" / "extending.md", tmp_path) + lay_out(
+        ROOT / "docs" / "gymnasium.md", tmp_path
+    ):
         exec(script, {})
     return tmp_path
 
@@ -78,7 +86,9 @@ def test_a_users_world_rule_and_network_run_alike_on_one_worker_and_two(extensio
         )
     assert contents(extensions / "1") == contents(extensions / "2")
     assert (results.final["outcome"] == "arrived").all()
-    assert results.runs.groupby("condition")["teacher_turns"].sum().idxmax() == "help after a loss"
+    taught = results.runs.groupby("condition")["teacher_turns"].min()
+    assert taught[taught > 0].index.tolist() == ["copying", "help after a loss"]
+    assert results.final.query("condition == 'alone'")["steps_back"].max() == 0
     assert type(results.network("GRU")).__name__ == "Gru" and "hidden 31" in results.turns(
         "GRU", games=1
     )
