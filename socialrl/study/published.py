@@ -12,15 +12,12 @@ from socialrl.study.manifest import Manifest
 PAGE, CLIP = "report.html", "figures/clip.gif"
 TABLES = ("runs", "final", "curves", "comparisons", "measures", "transfer", "anova", "claims")
 PICTURE_SUFFIXES = ("", "-2", "-3", "-4")  # Behaviour is pictured for a sweep's first few cells.
+PICTURES = ("measures", "whereabouts", "policy-maps")
 FIGURES = (
     *("learning-curves", "final-scores", "score-by-share", "generations", "transfer"),
     *("outcomes", "training-scores", "reliance", "agreement", "overestimation"),
     "interaction",
-    *(
-        name + end
-        for name in ("measures", "whereabouts", "policy-maps")
-        for end in PICTURE_SUFFIXES
-    ),
+    *(name + end for name in PICTURES for end in PICTURE_SUFFIXES),
 )
 FIGURE_FORMATS = ("pdf", "png", "svg")
 
