@@ -30,7 +30,7 @@ def _phrase(row: Any, manifest: Manifest, simple: bool = False) -> str:
 
 def headline(anova: pd.DataFrame, manifest: Manifest, outcome: str) -> list[str]:
     """A sentence for each significant effect, interactions first."""
-    said = []
+    said: list[str] = []
     for analysis, rows in anova[anova["at"].isna()].groupby("analysis", sort=False):
         tested = rows.dropna(subset="F")
         if analysis != FINAL:  # What else it tests is said of the final test already.
@@ -38,10 +38,9 @@ def headline(anova: pd.DataFrame, manifest: Manifest, outcome: str) -> list[str]
         found = sorted(
             tested[tested["p"] < ALPHA].itertuples(), key=lambda row: -row.effect.count(":")
         )
-        said += [
-            f"In {outcome}, there was a significant {_phrase(row, manifest)}, {apa_f(row)}."
-            for row in found
-        ]
+        for row in found:
+            opening = "There was also" if said else f"In {outcome}, there was"
+            said.append(f"{opening} a significant {_phrase(row, manifest)}, {apa_f(row)}.")
         if len(tested) and not found:
             said.append(f"In the factorial analysis of the {analysis}, no effect was significant.")
     return said

@@ -155,7 +155,7 @@ def _size(arm: ArmRecord, generations: int) -> str:
     if generations > 1:
         lives = f"a chain of {generations} generations, each trained"
     else:
-        lives = "one agent, trained"
+        lives = "one agent per condition, trained"
     return f"{whom} gave {lives} for {counted(arm.games, 'game')}"
 
 

@@ -92,7 +92,7 @@ def test_the_methods_say_which_conditions_had_which_values(tmp_path):
     }
     text = methods.methods((results := run(study, tmp_path)).manifest, ["1.0"], results.anova)
     for words in (
-        "In “a”, each of 2 seeds (0 and 1) gave one agent, trained for 60 games.",
+        "In “a”, each of 2 seeds (0 and 1) gave one agent per condition, trained for 60 games.",
         "fall = -2, the world was the same but for these values (rewards fall = -2).",
         "In “b”, the learner was the same but for these values (discount = 0.5).",
         "crossed condition (“a” and “b”) and rewards fall (-1 and -2) in a 2 × 2 design",  # noqa: RUF001

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from socialrl.errors import BadInput
 from socialrl.settings import Probability, Reward, Settings, Table
 from socialrl.worlds.base import MAX_TURNS, Playable, Spaces, WorldSettings
-from socialrl.worlds.bushes import observation
+from socialrl.worlds.bushes import description, observation
 from socialrl.worlds.bushes.building import build_world
 from socialrl.worlds.bushes.foods import BUSH, INNER_WALL, WOLF, Energy, FoodSettings, check_name
 from socialrl.worlds.bushes.grid import WALL, Cell
@@ -270,11 +270,4 @@ class BushSettings(WorldSettings):
         return {key: value for key, value in super().dump().items() if value != {}}
 
     def describe(self) -> str:
-        if not self.layout:
-            return super().describe()
-        width, height = self.shape
-        rows = " / ".join(self.layout.splitlines())
-        return (
-            f"the {self.kind} world{self.in_brackets('size', 'layout')}, on a grid "
-            f"{width} wide and {height} high whose rows were “{rows}”"
-        )
+        return description.describe(self)

@@ -1,0 +1,58 @@
+"""The bush world in words, for the methods paragraph."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from socialrl.worlds.bushes.settings import BushSettings
+
+
+def _grid(world: "BushSettings") -> str:
+    width, height = world.shape
+    grid = f"a foraging task on a grid {width} cells wide and {height} high"
+    if world.layout:
+        grid += f", whose rows were “{' / '.join(world.layout.splitlines())}”"
+    if world.wall_slots is not None:
+        grid += f", with room in an observation for {world.wall_slots} of its inner walls"
+    return f"{grid}. A game lasted at most {world.turns} turns"
+
+
+def _forager(world: "BushSettings") -> str:
+    least, most = world.start_range
+    start = f"{least}" if least == most else f"{least} to {most}"
+    return (
+        f"The forager saw to a distance of {world.sight}, began with an energy of {start}, "
+        f"could hold {world.max_energy}, and spent {world.action_cost} on each turn"
+    )
+
+
+def _foods(world: "BushSettings") -> list[str]:
+    bushes = "There was 1 bush," if world.bushes == 1 else f"There were {world.bushes} bushes, each"
+    bushes += f" with {world.bush_energy} units of energy, of which a bite gave {world.bite}"
+    if world.bush_regrowth:
+        bushes += f"; an empty bush was full again after {world.bush_regrowth} turns"
+    further = (f"There was also “{name}”{food.in_brackets()}" for name, food in world.foods.items())
+    return [bushes, *further]
+
+
+def _wolves(world: "BushSettings") -> str:
+    if not world.wolves:
+        return "There was no wolf"
+    wolves = "a wolf" if world.wolves == 1 else f"each of {world.wolves} wolves"
+    return (
+        f"In {100 * world.wolf_chance:.12g}% of games, {wolves} stepped toward the forager on "
+        f"{100 * world.hunting:.12g}% of turns"
+    )
+
+
+def _rewards(world: "BushSettings") -> str:
+    rewards = world.rewards
+    return (
+        f"The rewards were {rewards.eat:.12g} for a bite, {rewards.survive:.12g} for surviving, "
+        f"{rewards.eaten:.12g} for being eaten and {rewards.starve:.12g} for starving"
+    )
+
+
+def describe(world: "BushSettings") -> str:
+    """Follows the words "training took place in"."""
+    sentences = [_grid(world), _forager(world), *_foods(world), _wolves(world), _rewards(world)]
+    return ". ".join(sentences)
