@@ -7,7 +7,7 @@ quick: .venv/installed
 	$(BIN)/socialrl run quick
 
 test: .venv/installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
