@@ -5,7 +5,7 @@ a nested call cost nothing however many arrays a part holds. In return it cannot
 part brings every array it needs, and its methods take positional arguments only.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache, wraps
 from inspect import get_annotations, getmembers, isfunction
 from operator import itemgetter, setitem
@@ -31,6 +31,7 @@ _OPTIONS: dict[str, Any] = {
     "forceinline": True,
     "no_cfunc_wrapper": True,
 }
+_PLAIN_VALUES = (np.ndarray, int, float, np.generic)
 _PARTS: set[type] = set()
 _FROZEN: dict[FunctionType, str] = {}  # Users' functions, as they stood when first compiled.
 
@@ -107,6 +108,11 @@ def kernel(function: F) -> F:
     return cast(F, compiler(function, **_options(function)))
 
 
+def large_kernel(function: F) -> F:
+    """A kernel that is called rather than copied into each caller, which compiles sooner."""
+    return cast(F, cached(function, **_OPTIONS | {"forceinline": False}))
+
+
 def part(cls: C) -> C:
     """Let compiled code call the methods of this NamedTuple."""
     _PARTS.add(cls)
@@ -174,13 +180,15 @@ def _expose(name: str) -> None:
         return function(builder, args)
 
 
-def _classes(value: Any) -> Iterator[type]:
-    if isinstance(value, tuple):
-        yield type(value)
-        for member in value:
-            yield from _classes(member)
-    elif not isinstance(value, np.ndarray | np.generic | int | float):
-        yield type(value)
+def _classes(value: Any) -> set[type]:
+    """Those of a part and all the parts in it."""
+    classes, waiting = set(), [value]
+    for member in waiting:  # The list grows as it is read.
+        if isinstance(member, tuple):
+            waiting += member
+        if not isinstance(member, _PLAIN_VALUES):
+            classes.add(type(member))
+    return classes
 
 
 def prepare_users_part(part: Any) -> None:
@@ -199,6 +207,10 @@ def prepare_users_part(part: Any) -> None:
                     f"{function.__qualname__} was compiled before a value that it reads changed. "
                     "Define it again (in a notebook, run its cell again)."
                 )
+
+
+def is_compiled(*parts: Any) -> bool:
+    return all(_classes(value) <= _PARTS for value in parts)
 
 
 def entry_point(function: F, *parts: Any) -> F:

@@ -19,6 +19,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16  # Two registers.
 WIDE = 4 * LANES
 BLOCK = 32  # Sizes are padded to this on every machine, so that checkpoints can travel.
+LINE = 16  # The numbers in a cache line.
 TINY = 1e-30
 
 Vector = Any
@@ -30,12 +31,22 @@ def padded(size: int, block: int = BLOCK) -> int:
 
 def matrix(rows: int, columns: int) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    room = np.zeros(rows * columns + 16, np.float32)
+    room = np.zeros(rows * columns + LINE, np.float32)
     start = -room.ctypes.data % 64 // 4
     return room[start : start + rows * columns].reshape(rows, columns)
 
 
+def staggered(rows: int, columns: int) -> np.ndarray:
+    """A matrix with a gap after each row. Rows a power of two apart crowd into one corner of
+    the processor's cache, which costs a product a quarter of its speed."""
+    # NumPy calls a single row contiguous, and compiled code would take it for another type.
+    return matrix(max(2, rows), columns + LINE)[:, :columns]
+
+
 def load(array: np.ndarray, row: int, column: int) -> Vector:
+    """It may run on into the rows below."""
+    if column + LANES <= array.shape[1]:
+        return array[row, column : column + LANES].copy()
     return array.ravel()[row * array.shape[1] + column :][:LANES].copy()
 
 
@@ -45,6 +56,12 @@ def load_wide(array: np.ndarray, row: int, column: int) -> Vector:
 
 def store(array: np.ndarray, row: int, column: int, vector: Vector) -> None:
     array[row, column : column + len(vector)] = vector
+
+
+def copy_transposed(out: np.ndarray, row: int, column: int, source: np.ndarray) -> None:
+    """Fill a square of `out`, a LINE on each side, from the mirrored square of `source`."""
+    rows, columns = slice(row, row + LINE), slice(column, column + LINE)
+    out[rows, columns] = source[columns, rows].T
 
 
 def zeros() -> Vector:
@@ -88,11 +105,12 @@ class _VectorModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any, vector: Any) -> Any:
+    """Of (array, row, column). A row's numbers lie side by side, whatever lies between rows."""
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, args[0])
-    place = [context.cast(builder, args[n], signature.args[n], types.intp) for n in (1, 2)]
-    first = cgutils.get_item_pointer(context, builder, kind, array, place)
-    return builder.bitcast(first, vector.as_pointer())
+    row, column = (context.cast(builder, args[n], signature.args[n], types.intp) for n in (1, 2))
+    start = cgutils.get_item_pointer(context, builder, kind, array, [row, row.type(0)])
+    return builder.bitcast(builder.gep(start, [column]), vector.as_pointer())
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -105,9 +123,31 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-def _shuffle(builder: Any, vector: Any, lanes: list[int]) -> Any:
+def _copy_transposed(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """Shuffling the lines like a pack of cards, four times over, transposes them."""
+    (out, row, column, source), vector, half = args, _VectorType(LINE).llvm, LINE // 2
+
+    def line(which: int, array: Any, first: Any, below: int, across: Any) -> Any:
+        place = types.none(signature.args[which], types.intp, types.intp)
+        at = array, builder.add(first, first.type(below)), across
+        return _address(context, builder, place, at, vector)
+
+    lines = [builder.load(line(3, source, column, k, row), align=4) for k in range(LINE)]
+    riffle = [lane for k in range(LINE) for lane in (k, LINE + k)]
+    for _ in range(4):
+        lines = [
+            _shuffle(builder, lines[k], lanes, lines[half + k])
+            for k in range(half)
+            for lanes in (riffle[:LINE], riffle[LINE:])
+        ]
+    for k in range(LINE):
+        builder.store(lines[k], line(0, out, row, k, column), align=4)
+    return context.get_dummy_value()
+
+
+def _shuffle(builder: Any, vector: Any, lanes: list[int], second: Any = None) -> Any:
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
-    return builder.shuffle_vector(vector, vector, mask)
+    return builder.shuffle_vector(vector, second or vector, mask)
 
 
 def _total(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -176,10 +216,12 @@ _PLACE = (types.Array, types.Integer, types.Integer)
 type_callable(load)(lambda _: lambda array, row, column: _VectorType(LANES))
 type_callable(load_wide)(lambda _: lambda array, row, column: _VectorType(WIDE))
 type_callable(store)(lambda _: lambda array, row, column, vector: types.none)
+type_callable(copy_transposed)(lambda _: lambda out, row, column, source: types.none)
 type_callable(zeros)(lambda _: lambda: _VectorType(LANES))
 type_callable(total)(lambda _: lambda vector: types.float32)
 lower_builtin(load, *_PLACE)(_load)
 lower_builtin(load_wide, *_PLACE)(_load)
 lower_builtin(store, *_PLACE, _VectorType)(_store)
+lower_builtin(copy_transposed, *_PLACE, types.Array)(_copy_transposed)
 lower_builtin(zeros)(lambda context, builder, signature, args: signature.return_type.llvm(None))
 lower_builtin(total, _VectorType)(_total)

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from socialrl.compiled import Record, inline, kernel
+from socialrl.compiled import Record, inline, large_kernel
 from socialrl.compiled.vectors import (
     LANES,
+    LINE,
     TINY,
     WIDE,
     Vector,
     at_least,
     at_most,
+    copy_transposed,
     flush,
     load,
     load_wide,
@@ -33,7 +35,7 @@ def sigmoid(x: Vector) -> Vector:
     return 0.5 + 0.5 * tanh(0.5 * x)
 
 
-@kernel
+@large_kernel
 def add_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     """out += a @ b, four rows at a time so that each part of `b` is loaded once for four."""
     for column in range(0, out.shape[1], LANES):
@@ -54,13 +56,20 @@ def add_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
 
 
 @inline
-def add_row_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    """out += a @ b for a single row."""
+def add_row_product(out: np.ndarray, row: int, a: np.ndarray, b: np.ndarray) -> None:
+    """out[row] += a @ b"""
     for column in range(0, out.shape[1], WIDE):
-        summed = load_wide(out, 0, column)
+        summed = load_wide(out, row, column)
         for k in range(len(b)):
-            summed += a[0, k] * load_wide(b, k, column)
-        store(out, 0, column, summed)
+            summed += a[k] * load_wide(b, k, column)
+        store(out, row, column, summed)
+
+
+@inline
+def transpose(out: np.ndarray, source: np.ndarray) -> None:
+    for column in range(0, out.shape[1], LINE):
+        for row in range(0, out.shape[0], LINE):
+            copy_transposed(out, row, column, source)
 
 
 class Adam(Record):
@@ -69,7 +78,7 @@ class Adam(Record):
     steps: int
 
 
-@kernel
+@large_kernel
 def adam_step(
     adam: Adam, weights: np.ndarray, gradient: np.ndarray, mean: np.ndarray, square: np.ndarray
 ) -> None:

@@ -33,14 +33,17 @@ def scheduled(schedule: Schedule, game: int) -> float:
 @kernel
 def best(values: np.ndarray, dice: Dice) -> int:
     """The index of the largest value, with ties broken at random."""
-    chosen, ties = 0, 1
+    chosen, largest, ties = 0, values[0], 1
     for index in range(1, len(values)):
-        if values[index] == values[chosen]:
+        if values[index] == largest:
             ties += 1
             if dice.below(ties) == 0:
                 chosen = index
-        elif values[index] > values[chosen]:
-            chosen, ties = index, 1
+        # Written without a branch, which the processor would guess wrong on most turns.
+        is_larger = values[index] > largest
+        chosen += is_larger * (index - chosen)
+        ties += is_larger * (1 - ties)
+        largest = max(largest, values[index])
     return chosen
 
 

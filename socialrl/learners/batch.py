@@ -37,6 +37,7 @@ class Batch(NamedTuple):
     now: Reading
     later: Reading
     places: np.ndarray  # Where in the replay each row came from.
+    actions: np.ndarray
     indices: np.ndarray
     values: np.ndarray
     ends: np.ndarray  # For each sequence: the place of its game's last observation.
@@ -54,6 +55,7 @@ class Batch(NamedTuple):
             width,
             Reading(),
             Reading(),
+            np.zeros(rows, np.int64),
             np.zeros(rows, np.int64),
             np.zeros((rows, slots), np.int32),
             np.zeros((rows, slots), np.float32),

@@ -4,51 +4,58 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialrl.compiled import kernel, part
-from socialrl.compiled.vectors import LANES, WIDE, load, load_wide, matrix, store, zeros
-from socialrl.learners.algebra import Adam, adam_step, add_product
+from socialrl.compiled import inline, large_kernel, part
+from socialrl.compiled.vectors import LANES, WIDE, load, load_wide, matrix, staggered, store
+from socialrl.learners.algebra import Adam, adam_step, add_product, transpose
 from socialrl.learners.batch import Batch, Reading
-from socialrl.learners.lstm import Lstm, Tape, activate, embed, read_out
+from socialrl.learners.cells import (
+    FEED_FORWARD,
+    Cell,
+    Slopes,
+    Tape,
+    gates_backward,
+    keep_blocks_apart,
+    open_gates,
+    update_memory,
+)
+from socialrl.learners.network import Network, embed, read_out
 
 
-@kernel
+@large_kernel
 def forward(
     weights: np.ndarray, bias: int, tape: Tape, batch: Batch, reading: Reading, q: np.ndarray
 ) -> None:
     """Read each sequence from a blank memory."""
-    width, units = batch.width, tape.cell.shape[1]
-    for step in range(reading.steps):
-        here = (step + 1) * width  # The tape starts with a step of zeros.
-        for k in range(width):
-            source = (reading.first + step) * width + k
-            embed(weights, bias, batch.indices[source], batch.values[source], tape.gates, here + k)
-        if step:
-            recurrent = weights[bias + 1 : bias + 1 + units]
-            add_product(
-                tape.gates[here : here + width], tape.hidden[here - width : here], recurrent
-            )
-        activate(tape, here, width, width)
+    width, units = batch.width, tape.hidden.shape[1]
+    indices, values = batch.indices[reading.first * width :], batch.values[reading.first * width :]
+    recurrent, end = weights[bias + 1 : bias + 1 + units], (reading.steps + 1) * width
+    for k in range(width):
+        embed(weights, bias, indices, values, k, tape.gates, width + k)
+    for here in range(width, end, width):  # The tape starts with a step of zeros.
+        if here > width and tape.kind != FEED_FORWARD:
+            before = tape.hidden[here - width : here]
+            add_product(tape.gates[here : here + width], before, recurrent)
+        for row in range(here, here + width):
+            open_gates(tape, row)
+            if row + width < end:  # The next step's inputs load while the gates are worked out.
+                embed(weights, bias, indices, values, row, tape.gates, row + width)
+        for row in range(here, here + width):
+            update_memory(tape, row, width)
     for row in range(reading.first_wanted * width, reading.steps * width):
         read_out(weights, tape.hidden, row + width, q[row])
 
 
-@kernel
-def gates_backward(tape: Tape, first: int, d_hidden: np.ndarray, d_cell: np.ndarray) -> None:
-    """Replace one step's gates by the loss's derivative by their summed inputs."""
-    gates, (width, units) = tape.gates, d_hidden.shape
-    for k in range(width):
-        row = first + k
-        for j in range(0, units, LANES):
-            i, f = load(gates, row, j), load(gates, row, units + j)
-            g, o = load(gates, row, 2 * units + j), load(gates, row, 3 * units + j)
-            squashed, dh = load(tape.squashed, row, j), load(d_hidden, k, j)
-            dc = load(d_cell, k, j) + dh * o * (1.0 - squashed * squashed)
-            store(gates, row, j, dc * g * i * (1.0 - i))
-            store(gates, row, units + j, dc * load(tape.cell, row - width, j) * f * (1.0 - f))
-            store(gates, row, 2 * units + j, dc * i * (1.0 - g * g))
-            store(gates, row, 3 * units + j, dh * squashed * o * (1.0 - o))
-            store(d_cell, k, j, dc * f if row >= 2 * width else zeros())
-            store(d_hidden, k, j, zeros())
+@inline
+def embed_backward(
+    gradient: np.ndarray, bias: int, batch: Batch, source: int, d_gates: np.ndarray, row: int
+) -> None:
+    at = np.uint64(source)
+    for column in range(0, d_gates.shape[1], WIDE):
+        slope = load_wide(d_gates, row, column)
+        store(gradient, bias, column, load_wide(gradient, bias, column) + slope)
+        for slot in range(batch.indices.shape[1]):
+            index, value = batch.indices[at, slot], batch.values[at, slot]
+            store(gradient, index, column, load_wide(gradient, index, column) + value * slope)
 
 
 @part
@@ -61,15 +68,14 @@ class CompiledEngine(NamedTuple):
     mean: np.ndarray
     square: np.ndarray
     tape: Tape
-    d_hidden: np.ndarray
-    d_cell: np.ndarray
-    transposed: np.ndarray
+    slopes: Slopes
+    transposed: np.ndarray  # The recurrent weights.
 
     @classmethod
-    def new(cls, policy: Lstm, batch: Batch, adam: Adam) -> "CompiledEngine":
-        target, gradient, mean, square = (matrix(*policy.weights.shape) for _ in range(4))
+    def new(cls, policy: Network, cell: Cell, batch: Batch, adam: Adam) -> "CompiledEngine":
+        target, gradient, mean, square = (staggered(*policy.weights.shape) for _ in range(4))
         target[:] = policy.weights
-        units = policy.tape.cell.shape[1]
+        units = policy.tape.hidden.shape[1]
         return cls(
             policy.weights,
             target,
@@ -78,20 +84,19 @@ class CompiledEngine(NamedTuple):
             adam,
             mean,
             square,
-            Tape.new(len(batch.places) + batch.width, units),
-            matrix(batch.width, units),
-            matrix(batch.width, units),
-            matrix(4 * units, units),
+            Tape.new(cell, len(batch.places) + batch.width, units),
+            Slopes(matrix(batch.width, units), matrix(batch.width, units)),
+            matrix(cell.columns(units), units),
         )
 
     def predict(self, use_target: bool, batch: Batch, reading: Reading, q: np.ndarray) -> None:
-        forward(
-            self.target if use_target else self.weights, self.bias, self.tape, batch, reading, q
-        )
+        weights = self.target if use_target else self.weights
+        forward(weights, self.bias, self.tape, batch, reading, q)
 
     def head_backward(self, dq: np.ndarray, here: int) -> None:
         """From one step's Q-values, back through the linear layer."""
-        gradient, (width, units) = self.gradient, self.d_hidden.shape
+        gradient, d_hidden = self.gradient, self.slopes.hidden
+        width, units = d_hidden.shape
         for k in range(width):
             for action in range(dq.shape[1]):
                 slope, head = dq[k, action], self.bias + 1 + units + action
@@ -102,40 +107,32 @@ class CompiledEngine(NamedTuple):
                     hidden = load(self.tape.hidden, here + k, j)
                     store(gradient, head, j, load(gradient, head, j) + slope * hidden)
                     pull = slope * load(self.weights, head, j)
-                    store(self.d_hidden, k, j, load(self.d_hidden, k, j) + pull)
+                    store(d_hidden, k, j, load(d_hidden, k, j) + pull)
 
-    @kernel
+    @large_kernel
     def backward(self, batch: Batch) -> None:
         """Add to `gradient`, from `batch.dq` and the last `predict`."""
-        tape, weights, gradient, bias = self.tape, self.weights, self.gradient, self.bias
-        width, units = self.d_hidden.shape
-        for unit in range(units):
-            for gate in range(4 * units):
-                self.transposed[gate, unit] = weights[bias + 1 + unit, gate]
+        tape, bias, (width, units) = self.tape, self.bias, self.slopes.hidden.shape
+        d_recurrent = self.gradient[bias + 1 : bias + 1 + units, : tape.gates.shape[1]]
+        transpose(self.transposed, self.weights[bias + 1 : bias + 1 + units])
         for step in range(batch.now.steps - 1, -1, -1):
             here = (step + 1) * width
             if step >= batch.now.first_wanted:
                 self.head_backward(batch.dq[step * width : here], here)
-            gates_backward(tape, here, self.d_hidden, self.d_cell)
-            d_gates = tape.gates[here : here + width]
             for k in range(width):
-                indices, values = batch.indices[step * width + k], batch.values[step * width + k]
-                for j in range(0, 4 * units, WIDE):
-                    slope = load_wide(d_gates, k, j)
-                    store(gradient, bias, j, load_wide(gradient, bias, j) + slope)
-                    for slot in range(len(indices)):
-                        row = indices[slot]
-                        store(gradient, row, j, load_wide(gradient, row, j) + values[slot] * slope)
-            if step:
-                before = tape.hidden[here - width : here]
-                add_product(gradient[bias + 1 : bias + 1 + units], before.T, d_gates)
-                add_product(self.d_hidden, d_gates, self.transposed)
+                gates_backward(tape, here + k, width, self.slopes, k)
+                embed_backward(self.gradient, bias, batch, here - width + k, tape.gates, here + k)
+            if step and tape.kind != FEED_FORWARD:
+                d_gates, before = tape.gates[here : here + width], tape.hidden[here - width : here]
+                add_product(d_recurrent, before.T, d_gates)
+                add_product(self.slopes.hidden, d_gates, self.transposed)
+        keep_blocks_apart(tape, self.gradient, bias)
 
     def descend(self) -> None:
         adam_step(self.adam, self.weights, self.gradient, self.mean, self.square)
 
-    @kernel
+    @large_kernel
     def copy_to_target(self) -> None:
         for row in range(len(self.weights)):
-            for j in range(0, self.weights.shape[1], WIDE):
-                store(self.target, row, j, load_wide(self.weights, row, j))
+            for j in range(0, self.weights.shape[1], LANES):
+                store(self.target, row, j, load(self.weights, row, j))

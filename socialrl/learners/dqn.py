@@ -83,7 +83,7 @@ def td_gradient(
             turns = turns_ahead(moves, place, batch.ends[k], td)
             later = batch.later_row(row, turns)
             later_value = later_q[later, first_best(values[chooser, later])]
-            action = moves[place].action
+            action = batch.actions[row]
             td_error = q[row, action] - n_step_target(moves, place, turns, later_value, td)
             batch.dq[row, action] = (
                 batch.weights[row] * td.td_weight * penalty_slope(td_error, huber)

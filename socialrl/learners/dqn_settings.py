@@ -12,9 +12,10 @@ from socialrl.errors import BadInput
 from socialrl.learners.algebra import Adam
 from socialrl.learners.base import Tuning
 from socialrl.learners.batch import WHOLE_GAME, Batch, Shape, most_steps
+from socialrl.learners.cells import CELLS
 from socialrl.learners.compiled_engine import CompiledEngine
 from socialrl.learners.dqn import Dqn, Engine, Method
-from socialrl.learners.lstm import CARRIED, Lstm
+from socialrl.learners.network import CARRIED, Network
 from socialrl.learners.priorities import Prioritising
 from socialrl.learners.replay import Replay
 from socialrl.learners.value_learner import SHARED_RATES, ValueLearnerSettings
@@ -42,7 +43,7 @@ class LastingBuffer(Settings):
 
 
 class DqnSettings(ValueLearnerSettings):
-    """An LSTM and a linear layer, trained on replayed sequences after each game."""
+    """An LSTM or another cell, and a linear layer, trained on replayed turns after each game."""
 
     kind: str = "lstm-dqn"
     engine: Literal["compiled", "torch"] = "compiled"
@@ -51,8 +52,10 @@ class DqnSettings(ValueLearnerSettings):
     """With `engine = "torch"`: a torch device, such as `cuda` or `mps`."""
     network: str | None = None
     """With `engine = "torch"`: your own module, as `module:Name`."""
+    cell: Literal["lstm", "gru", "rnn", "none"] = "lstm"
+    """The layer that remembers. `none` is a feed-forward layer, which has no memory."""
     hidden: int = Field(32, ge=1, le=4096)
-    """LSTM units."""
+    """Units in that layer."""
     window: Annotated[int, Field(ge=1, le=10_000)] | Literal["game"] = 5
     """Turns in a replayed sequence, read from a blank memory; `"game"` replays whole games."""
     memory: Literal["window", "carried"] = "window"
@@ -85,6 +88,8 @@ class DqnSettings(ValueLearnerSettings):
     def _engine_fits(self) -> Self:
         if self.engine == "compiled" and (self.network or self.device != "cpu"):
             raise ValueError('a network or device of your own needs engine = "torch"')
+        if self.network and self.cell != "lstm":
+            raise ValueError("give a `cell` or a `network` of your own, not both")
         return self
 
     def check(self, spaces: Spaces, folder: Path) -> None:
@@ -110,36 +115,44 @@ class DqnSettings(ValueLearnerSettings):
             check(self._network(folder), *sizes, self.device)
 
     def _shape(self) -> Shape:
+        every_step = self.window == "game" or self.loss_on == "every"
+        window = WHOLE_GAME if self.window == "game" else self.window
         return Shape(
             sequences=self.batch,
-            window=WHOLE_GAME if self.window == "game" else self.window,
-            every_step=self.window == "game" or self.loss_on == "every",
+            # With no memory, the turns that lead up to the trained one make no difference.
+            window=1 if self.cell == "none" and not every_step else window,
+            every_step=every_step,
             n_step=self.n_step,
         )
 
     def _network(self, folder: Path) -> Any:
-        reference = self.network or "socialrl.learners.torch_network:QNetwork"
-        return plugins.load(reference, folder, "learner.network")
+        if self.network:
+            return plugins.load(self.network, folder, "learner.network")
+        from socialrl.learners.torch_network import QNetwork
+
+        return partial(QNetwork, cell=self.cell)
 
     def policy(self, spaces: Spaces, folder: Path, key: int = 0) -> Any:
         encoder = Encoder.new(spaces)
         window = CARRIED if self.memory == "carried" or self.window == "game" else self.window
-        lstm = Lstm.new(encoder, self.hidden, len(spaces.actions), window)
+        if self.cell == "none":
+            window = CARRIED  # It has nothing to carry, and need read each turn only once.
+        network = Network.new(encoder, CELLS[self.cell], self.hidden, len(spaces.actions), window)
         # torch's own starting distribution, drawn here so that both engines start alike.
         random, reach = np.random.default_rng(key), self.hidden**-0.5
         start = {
             name: random.uniform(-reach, reach, like.shape)
-            for name, like in lstm.to_arrays().items()
+            for name, like in network.to_arrays().items()
         }
-        lstm.from_arrays(start)
+        network.from_arrays(start)
         if self.engine == "compiled":
-            return lstm
+            return network
         from socialrl.learners.torch_engine import TorchPolicy
 
         make = partial(self._network(folder), encoder.inputs, self.hidden, len(spaces.actions))
         policy = TorchPolicy(encoder, make, self.device, key, window)
         if not self.network:
-            policy.from_arrays(lstm.to_arrays())
+            policy.from_arrays(network.to_arrays())
         return policy
 
     def build(self, spaces: Spaces, folder: Path, key: int, games: int) -> Dqn:
@@ -150,7 +163,7 @@ class DqnSettings(ValueLearnerSettings):
         adam = Adam.of(self, rate=self.learning_rate, steps=0)
         engine: Engine
         if self.engine == "compiled":
-            engine = CompiledEngine.new(policy, batch, adam)
+            engine = CompiledEngine.new(policy, CELLS[self.cell], batch, adam)
         else:
             from socialrl.learners.torch_engine import TorchEngine
 
@@ -188,7 +201,8 @@ class DqnSettings(ValueLearnerSettings):
 
     def describe(self) -> str:
         name = "a double deep Q-network" if self.double else "a deep Q-network"
-        network = f"the network {self.network}" if self.network else "an LSTM and a linear layer"
+        layers = f"{CELLS[self.cell].words} and a linear layer"
+        network = f"the network {self.network}" if self.network else layers
         engine = f", run by torch on {self.device}" if self.engine == "torch" else ""
         count = self.updates_per_game
         updates = "one Adam update" if count == 1 else f"{count} Adam updates"
@@ -201,6 +215,8 @@ class DqnSettings(ValueLearnerSettings):
             play = f"read its last {self.window} turns from a blank memory"
             if self.memory == "carried":
                 play = "carried its memory through each game"
+        if self.cell == "none":
+            play = "saw only the present turn"
         return (
             f"{name} with {network} ({self.hidden} units{engine}). "
             f"After each game it made {updates} "

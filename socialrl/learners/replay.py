@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialrl.compiled import Dice, Record, kernel, part
+from socialrl.compiled import Dice, Record, kernel, large_kernel, part
 from socialrl.learners.batch import WHOLE_GAME, Batch
 from socialrl.learners.experience import LEARNER, GameLog
 from socialrl.learners.priorities import Priorities, Prioritising
@@ -138,7 +138,7 @@ class Replay(NamedTuple):
         weight = priorities.tree[leaf] if whole else priorities.turns[start + turn]
         return game, turn, priorities.importance(weight, buffer, games)
 
-    @kernel
+    @large_kernel
     def draw(self, batch: Batch, method: TdMethod, dice: Dice) -> None:
         window, width, longest = batch.shape.window, batch.width, 0
         for k in range(batch.shape.sequences):
@@ -155,6 +155,8 @@ class Replay(NamedTuple):
         batch.lay_out(window or longest)
         # Short loops, so that the processor waits for many far-off rows at once.
         rows = (batch.later.first + batch.later.steps) * width
+        for row in range(batch.first_scored_row(), batch.end_row()):
+            batch.actions[row] = self.moves[np.uint64(batch.places[row])].action
         for slot in range(batch.indices.shape[1]):
             for row in range(rows):
                 place = np.uint64(batch.places[row])

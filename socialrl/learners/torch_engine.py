@@ -11,7 +11,7 @@ import torch
 from socialrl.errors import BadInput
 from socialrl.learners.algebra import Adam
 from socialrl.learners.batch import Batch, Reading
-from socialrl.learners.lstm import CARRIED
+from socialrl.learners.network import CARRIED
 from socialrl.storage import Arrays
 from socialrl.worlds.encoding import Encoder
 

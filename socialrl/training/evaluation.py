@@ -1,14 +1,16 @@
-"""Test games. Each test has a newly built world, and leaves no trace on training."""
+"""Test games. They have worlds of their own, and leave no trace on training."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 
+from socialrl.compiled.parts import is_compiled
 from socialrl.compiled.state import Unsaveable, export_state, import_state
 from socialrl.learners import LEARNER
+from socialrl.learners.network import Network
 from socialrl.storage import Arrays
 from socialrl.teachers import Member, PriorSettings, Stage
 from socialrl.training import behaviour
@@ -18,6 +20,7 @@ from socialrl.training.loop import RULE_DECIDES, GameRange, Parts
 from socialrl.training.measures import mean_where_defined
 from socialrl.training.pace import Pace
 from socialrl.training.settings import Phase, Transfer
+from socialrl.training.side_by_side import LANES, Lanes
 from socialrl.training.turns import Turns, retrace
 from socialrl.worlds import Spaces
 from socialrl.worlds.bushes import BushSettings
@@ -88,7 +91,9 @@ class Test(NamedTuple):
         }
 
 
-def _joined(tests: Iterable[Test]) -> Test:
+def _joined(tests: list[Test]) -> Test:
+    if len(tests) == 1:
+        return tests[0]
     results, measures, _ = zip(*tests, strict=True)
     return Test(np.concatenate(results), np.concatenate(measures))
 
@@ -97,10 +102,31 @@ class Evaluation:
     def __init__(self, assembly: Assembly) -> None:
         self.assembly, self.settings, self.pace = assembly, assembly.settings, Pace()
         self.side_games = min(SIDE_GAMES, self.settings.test.final_games)
+        self._lasting: dict[range, tuple[Parts | None, Parts | Lanes]] = {}
 
-    def _play(self, parts: Parts, games: GameRange) -> Test:
-        pieces = list(self.pace.pieces(parts, games))
-        return _joined(Test(piece.results, piece.measures) for piece in pieces)
+    def _play(self, parts: Parts | Lanes, games: GameRange) -> Test:
+        pieces = self.pace.pieces(parts, games)
+        return _joined([Test(piece.results, piece.measures) for piece in pieces])
+
+    def _testers(self, phase: Phase) -> tuple[Parts | None, Parts | Lanes]:
+        """The learner with its judge, and alone. Users' parts may remember, so are built anew."""
+        if phase.games in self._lasting:
+            return self._lasting[phase.games]
+        assembly = self.assembly
+        stage = assembly.fresh_stage(phase, phase.test_world)
+        with_judge, alone = assembly.judged_parts(phase, stage), assembly.parts(stage, [])
+        users_parts = (phase.test_world, *self.settings.teachers.values())
+        if any(map(is_foreign, users_parts)) or not is_compiled(alone):
+            return with_judge, alone
+        self._lasting = {phase.games: (with_judge, self._side_by_side(phase) or alone)}
+        return self._lasting[phase.games]
+
+    def _side_by_side(self, phase: Phase) -> Lanes | None:
+        if not isinstance(policy := self.assembly.learner.policy, Network):
+            return None
+        stages = [self.assembly.fresh_stage(phase, phase.test_world) for _ in range(LANES)]
+        seats = [self.assembly.parts(stage, [])._replace(learner=0) for stage in stages]
+        return Lanes(policy.with_lanes(LANES), tuple(seats))
 
     def _final_games(self, count: int, player: int = LEARNER) -> GameRange:
         return GameRange(
@@ -119,14 +145,14 @@ class Evaluation:
         return self.assembly.parts(final_stage(self.assembly), [])
 
     def _test(self, phase: Phase, games: GameRange, most_judged: int) -> Test:
-        stage, count = self.assembly.fresh_stage(phase, phase.test_world), int(games.last)
+        (with_judge, alone), count = self._testers(phase), int(games.last)
         games.discount, pieces, judged = phase.learner.discount, [], 0
-        if with_judge := self.assembly.judged_parts(phase, stage):
+        if with_judge:
             games.last, games.judged = (judged := min(most_judged, count)), True
             pieces.append(self._play(with_judge, games))
         if judged < count:
             games.first, games.last, games.judged = judged, count, False
-            pieces.append(self._play(self.assembly.parts(stage, []), games))
+            pieces.append(self._play(alone, games))
         return _joined(pieces)._replace(judged=judged)
 
     def during_training(self, trained: int) -> Test:

@@ -60,56 +60,90 @@ class Parts(NamedTuple):
 
 
 @inline
+def deal(parts: Parts, games: GameRange, number: int, result: GameResult) -> None:
+    """Each game's chances depend on its number alone, so nothing else can disturb them."""
+    now = parts.log.now
+    now.learning, now.game = games.learning, number if games.learning else games.trained
+    result.seed = nth(games.key, 2 * number)
+    parts.dice.reseed(nth(games.key, 2 * number + 1))
+    parts.spare_dice.reseed(nth(parts.dice.stream.key, 0))
+
+
+@inline
+def set_up(parts: Parts, games: GameRange, player: int, result: GameResult) -> None:
+    teachers_dice = parts.spare_dice if games.judged else parts.dice
+    result.seed = parts.teachers.begin_all(player, result.seed, teachers_dice)
+    result.setup = parts.world.reset(result.seed)
+    parts.world.observe(parts.log.seen[0])
+    parts.log.now.turn = 0
+
+
+@inline
+def take_turn(
+    parts: Parts,
+    games: GameRange,
+    player: int,
+    epsilon: float,
+    temperature: float,
+    result: GameResult,
+    taught: np.ndarray,
+) -> None:
+    """Choose who acts and what they do, and do it. The log has the learner's Q-values."""
+    world, _, teachers, rule, log, dice, spare_dice, _ = parts
+    now, teachers_dice = log.now, spare_dice if games.judged else dice
+    t = now.turn
+    turn, seen = log.turns[t], log.seen[t]
+    now.exploring = epsilon > 0 and dice.random() < epsilon
+    if player != LEARNER or games.judged:  # Whoever may act later sees every turn.
+        teachers.watch(seen)
+
+    if player == TURN_BY_TURN:
+        turn.source = rule.choose(world, teachers, log, dice)
+    else:
+        turn.source = EXPLORING if now.exploring else player
+    if turn.source > LEARNER or games.judged:
+        turn.advice, turn.sureness = teachers.ask(max(1, turn.source), seen, teachers_dice)
+    if turn.source == EXPLORING:
+        turn.action = dice.below(log.q.shape[1])
+    elif turn.source > LEARNER:
+        turn.action = turn.advice
+        taught[turn.source - 1] += 1
+    elif temperature:
+        turn.action = softmax_choice(log.q[t], temperature, dice)
+    else:
+        turn.action = best(log.q[t], dice)
+    turn.watched = turn.source > LEARNER and not now.learner_acts
+
+    turn.reward, now.outcome, turn.terminal = world.step(turn.action)
+    world.observe(log.seen[t + 1])
+    result.reward += turn.reward
+    result.largest_reward = max(result.largest_reward, abs(turn.reward))
+    if now.outcome != PLAYING:
+        result.turns, result.outcome = t + 1, now.outcome
+    elif t + 1 == len(log.turns):
+        raise ValueError("the world's step gave no outcome within its max_turns")
+
+
+@inline
 def play_game(
     parts: Parts, games: GameRange, player: int, result: GameResult, taught: np.ndarray
 ) -> None:
-    world, learner, teachers, rule, log, dice, spare_dice, _ = parts
-    now, teachers_dice = log.now, spare_dice if games.judged else dice
+    learner, log, now = parts.learner, parts.log, parts.log.now
     epsilon, temperature = games.explore, 0.0
     if games.learning and player <= LEARNER:  # A teacher's own game is not disturbed.
         epsilon, temperature = scheduled(learner.explore, now.game), learner.temperature(now.game)
-    result.seed = teachers.begin_all(player, result.seed, teachers_dice)
-    result.setup = world.reset(result.seed)
-    world.observe(log.seen[0])
+    set_up(parts, games, player, result)
     learner.policy.begin()
-
     for t in range(len(log.turns)):
-        turn, seen = log.turns[t], log.seen[t]
-        now.turn, now.exploring = t, epsilon > 0 and dice.random() < epsilon
-        # Whoever may act later in this game sees every turn of it.
+        now.turn = t
         if player <= LEARNER:
-            learner.policy.evaluate(seen, log.q[t])
-        if player != LEARNER or games.judged:
-            teachers.watch(seen)
-
-        if player == TURN_BY_TURN:
-            turn.source = rule.choose(world, teachers, log, dice)
-        else:
-            turn.source = EXPLORING if now.exploring else player
-        if turn.source > LEARNER or games.judged:
-            turn.advice, turn.sureness = teachers.ask(max(1, turn.source), seen, teachers_dice)
-        if turn.source == EXPLORING:
-            turn.action = dice.below(log.q.shape[1])
-        elif turn.source > LEARNER:
-            turn.action = turn.advice
-            taught[turn.source - 1] += 1
-        elif temperature:
-            turn.action = softmax_choice(log.q[t], temperature, dice)
-        else:
-            turn.action = best(log.q[t], dice)
-        turn.watched = turn.source > LEARNER and not now.learner_acts
-
-        turn.reward, now.outcome, turn.terminal = world.step(turn.action)
-        world.observe(log.seen[t + 1])
-        result.reward += turn.reward
-        result.largest_reward = max(result.largest_reward, abs(turn.reward))
+            learner.policy.evaluate(log.seen[t], log.q[t])
+        take_turn(parts, games, player, epsilon, temperature, result, taught)
         if now.learning:
             learner.learn_turn(log)
-            rule.learn_turn(log)
+            parts.rule.learn_turn(log)
         if now.outcome != PLAYING:
-            result.turns, result.outcome = t + 1, now.outcome
             return
-    raise ValueError("the world's step gave no outcome within its max_turns")
 
 
 @inline
@@ -140,14 +174,9 @@ def play_games(
 ) -> bool:
     """True means the rule wants a refit, and `games.last` is where play stopped."""
     log, dice = parts.log, parts.dice
-    log.now.learning = games.learning
     for k in range(games.last - games.first):
         number = games.first + k
-        log.now.game = number if games.learning else games.trained
-        # Each game's chances depend on its number alone, so nothing else can disturb them.
-        results[k].seed = nth(games.key, 2 * number)
-        dice.reseed(nth(games.key, 2 * number + 1))
-        parts.spare_dice.reseed(nth(dice.stream.key, 0))
+        deal(parts, games, number, results[k])
         player = parts.rule.player(log, dice) if games.player == RULE_DECIDES else games.player
         play_game(parts, games, player, results[k], taught[k])
         parts.world.measure(measures[k])

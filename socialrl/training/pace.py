@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 
 from socialrl.training.loop import GameRange, Parts, Played, play
+from socialrl.training.side_by_side import Lanes
 
 PIECE_SECONDS = 0.2
 MOST_KEPT_ACTIONS = 10_000_000
@@ -14,15 +15,18 @@ class Pace:
         self.games = 16
 
     def pieces(
-        self, parts: Parts, games: GameRange, keep_actions: bool = False
+        self, parts: Parts | Lanes, games: GameRange, keep_actions: bool = False
     ) -> Iterator[Played]:
         """Stops early if the rule asks for a refit."""
         end = int(games.last)
         while games.first < end:
-            if keep_actions:
+            if keep_actions and isinstance(parts, Parts):
                 self.games = min(self.games, MOST_KEPT_ACTIONS // len(parts.log.turns))
             games.last, began = min(end, games.first + self.games), time.monotonic()
-            played = play(parts, games, keep_actions)
+            if isinstance(parts, Lanes):
+                played = parts.play(games)
+            else:
+                played = play(parts, games, keep_actions)
             seconds, count = time.monotonic() - began, len(played.results)
             if count == self.games or seconds > PIECE_SECONDS:
                 fitting = int(PIECE_SECONDS * count / max(seconds, 1e-4))

@@ -3,10 +3,10 @@ import pytest
 import torch
 from support import assemble, close, train, training
 
-from socialrl.compiled import Dice
+from socialrl.compiled import Dice, entry_point
 from socialrl.learners import LEARNER
-from socialrl.learners.lstm import Lstm
-from socialrl.training.loop import GameRange, play
+from socialrl.learners.network import Network
+from socialrl.training.loop import GameRange, play, play_games
 
 OPTIONS = [
     {},
@@ -21,6 +21,16 @@ OPTIONS = [
     {"hidden": 1, "batch": 1},
     {"hidden": 7, "batch": 5, "window": 3, "double": True, "loss_on": "every"},
     {"hidden": 50, "batch": 33, "window": "game", "double": True, "loss": "huber"},
+    *(
+        {"cell": cell} | more
+        for cell in ("gru", "rnn", "none")
+        for more in (
+            {},
+            {"memory": "carried", "weight_decay": 0.01, "n_step": 3},
+            {"hidden": 50, "batch": 5, "window": "game"},
+            {"hidden": 128, "batch": 4, "loss_on": "every"},
+        )
+    ),
 ]
 
 
@@ -45,7 +55,7 @@ def test_the_engines_agree_on_values_gradients_and_weights(options):
     for assembly in (ours, theirs):
         assembly.learner.replay.draw(assembly.learner.batch, assembly.learner.td, Dice.new(3))
         assembly.learner.find_gradient()
-    slopes = Lstm.to_arrays(ours.learner.policy._replace(weights=ours.learner.engine.gradient))
+    slopes = Network.to_arrays(ours.learner.policy._replace(weights=ours.learner.engine.gradient))
     for name, parameter in theirs.learner.policy.module.named_parameters():
         if parameter.requires_grad:
             close(slopes[name], parameter.grad, 2e-4 * float(parameter.grad.abs().max()) + 1e-7)
@@ -105,8 +115,10 @@ def test_saved_weights_load_into_plain_torch_layers(tiny):
 
 
 @pytest.mark.parametrize("window", [1, 2, 4, 5, 6, 9, 60, "game"])
-def test_by_default_play_gives_the_values_that_training_sees(window):
-    assembly = assemble({"learner": {"window": window, "hidden": 20, "replay_games": 1}})
+@pytest.mark.parametrize("cell", ["lstm", "gru", "rnn", "none"])
+def test_by_default_play_gives_the_values_that_training_sees(cell, window):
+    learner = {"cell": cell, "window": window, "hidden": 20, "replay_games": 1}
+    assembly = assemble({"learner": learner})
     parts, dqn = training(assembly), assembly.learner
     play(parts, GameRange(last=1, player=LEARNER))
     dqn.replay.remember(parts.log)
@@ -118,3 +130,9 @@ def test_by_default_play_gives_the_values_that_training_sees(window):
     close(dqn.q[0][scored], parts.log.q[turns], 1e-5)
     goes_on = turns < parts.log.now.turn
     close(dqn.q[1][dqn.batch.later_row(scored[goes_on], 1)], parts.log.q[turns[goes_on] + 1], 1e-5)
+
+
+@pytest.mark.parametrize("learner", [{"cell": "lstm"}, {"cell": "none"}, {"kind": "q-learning"}])
+def test_our_own_learners_keep_the_loop_compiled(learner):
+    parts = training(assemble({"learner": learner}))
+    assert entry_point(play_games, parts) is not play_games

@@ -12,7 +12,7 @@ from socialrl.compiled import Dice
 from socialrl.learners import GameLog
 from socialrl.learners.base import Tuning, softmax_choice
 from socialrl.learners.imitation import Standing, relative_lead
-from socialrl.learners.lstm import Lstm
+from socialrl.learners.network import Network
 from socialrl.learners.torch_network import QNetwork
 
 WORLD = {"sight": 1, "turns": 8}
@@ -130,7 +130,7 @@ def test_the_gradient_is_autograds_on_the_textbook_formula(engine, shape, kind, 
     online, teacher = network_of(dqn.policy.to_arrays()), network_of(model.to_arrays())
     textbook_loss(assembly.settings.learner, dqn, logs, online, teacher).backward()
     if engine == "compiled":
-        ours = Lstm.to_arrays(dqn.policy._replace(weights=dqn.engine.gradient))
+        ours = Network.to_arrays(dqn.policy._replace(weights=dqn.engine.gradient))
     else:
         ours = {name: weight.grad for name, weight in dqn.policy.module.named_parameters()}
     for name, weight in online.named_parameters():
