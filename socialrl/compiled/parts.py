@@ -110,7 +110,8 @@ def kernel(function: F) -> F:
 
 def large_kernel(function: F) -> F:
     """A kernel that is called rather than copied into each caller, which compiles sooner."""
-    return cast(F, cached(function, **_OPTIONS | {"forceinline": False}))
+    options: dict[str, Any] = _OPTIONS | {"forceinline": False}
+    return cast(F, cached(function, **options))
 
 
 def part(cls: C) -> C:

@@ -22,17 +22,23 @@ from socialrl.compiled.vectors import (
 
 
 @inline
+def _scaled_tanh(x: Vector, scale: float) -> Vector:
+    """scale * tanh(scale * x), by a ratio of polynomials that is within 2e-6 everywhere."""
+    x, k = at_most(at_least(x, -7 / scale), 7 / scale), scale * scale
+    s, k2, k3 = x * x, k * k, k * k * k
+    above = 0.123021673 * k2 + s * (0.00227697504 * k3 + s * (3.92994718e-6 * k2 * k2))
+    below = 1.0 + s * (0.456340156 * k + s * (0.021072115 * k2 + s * (0.000142349338 * k3)))
+    return x * (0.999995687 * k + s * above) / below
+
+
+@inline
 def tanh(x: Vector) -> Vector:
-    """A ratio of polynomials, fitted to within 2e-6 everywhere."""
-    x = at_most(at_least(x, -7.0), 7.0)
-    s = x * x
-    above = x * (0.999995687 + s * (0.123021673 + s * (0.00227697504 + s * 3.92994718e-6)))
-    return above / (1.0 + s * (0.456340156 + s * (0.021072115 + s * 0.000142349338)))
+    return _scaled_tanh(x, 1.0)
 
 
 @inline
 def sigmoid(x: Vector) -> Vector:
-    return 0.5 + 0.5 * tanh(0.5 * x)
+    return 0.5 + _scaled_tanh(x, 0.5)
 
 
 @large_kernel

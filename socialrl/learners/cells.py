@@ -70,13 +70,15 @@ class Tape(NamedTuple):
 def open_gates(tape: Tape, row: int) -> None:
     """The first half of a step. Apart from the second, the processor overlaps more of each."""
     gates, units = tape.gates, tape.hidden.shape[1]
-    if tape.kind == LSTM or tape.kind == GRU:
+    if tape.kind == LSTM:
+        for j in range(0, units, LANES):
+            store(gates, row, j, sigmoid(load(gates, row, j)))
+            store(gates, row, units + j, sigmoid(load(gates, row, units + j)))
+            store(gates, row, 2 * units + j, tanh(load(gates, row, 2 * units + j)))
+            store(gates, row, 3 * units + j, sigmoid(load(gates, row, 3 * units + j)))
+    elif tape.kind == GRU:
         for j in range(0, 2 * units, LANES):
             store(gates, row, j, sigmoid(load(gates, row, j)))
-    if tape.kind == LSTM:
-        for j in range(2 * units, 3 * units, LANES):
-            store(gates, row, j, tanh(load(gates, row, j)))
-            store(gates, row, units + j, sigmoid(load(gates, row, units + j)))
 
 
 @inline

@@ -121,6 +121,7 @@ class CompiledEngine(NamedTuple):
                 self.head_backward(batch.dq[step * width : here], here)
             for k in range(width):
                 gates_backward(tape, here + k, width, self.slopes, k)
+            for k in range(width):
                 embed_backward(self.gradient, bias, batch, here - width + k, tape.gates, here + k)
             if step and tape.kind != FEED_FORWARD:
                 d_gates, before = tape.gates[here : here + width], tape.hidden[here - width : here]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialrl.compiled import entry_point
+from socialrl.compiled.shelves import pick, shelve
 from socialrl.learners import LEARNER
 from socialrl.learners.network import Network
 from socialrl.training.loop import (
@@ -51,10 +52,10 @@ def _play(
     measures: np.ndarray,
 ) -> None:
     """`playing` holds each lane's row of `results`. A lane whose game ends takes the next one."""
-    begun = ended = 0
+    shelf, begun, ended = shelve(seats), 0, 0
     while ended < len(results):
         for lane in range(len(playing)):
-            seat, k = seats[lane], playing[lane]
+            seat, k = pick(shelf, lane), playing[lane]
             log, now = seat.log, seat.log.now
             if k != IDLE:
                 network.read(lane, log.q[now.turn])
