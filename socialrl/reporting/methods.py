@@ -12,10 +12,11 @@ from socialrl import plugins
 from socialrl.learners import LEARNERS, LearnerSettings
 from socialrl.reliance import RULES, RuleSettings
 from socialrl.reporting.prose import counted, listed, quoted
-from socialrl.settings import Table, flatten, in_brackets
+from socialrl.settings import Table, flatten, in_brackets, merge
 from socialrl.study.design import FINAL
 from socialrl.study.manifest import ArmRecord, Manifest
 from socialrl.teachers import TEACHERS, TeacherSettings
+from socialrl.training.outline import Testing
 from socialrl.worlds import WORLDS, WorldSettings
 
 TEST_NAMES = {
@@ -191,7 +192,40 @@ def _teacher(arm: ArmRecord, name: str) -> str:
     if (teacher := arm.settings["teachers"].get(name)) is None:
         return ""
     noise = f", with {100 * teacher['noise']:g}% random actions" if teacher["noise"] else ""
-    return f"the teacher {quoted(name)} was {describe('teacher', teacher)}{noise}"
+    who = f"the teacher {quoted(name)} was {describe('teacher', teacher)}{noise}"
+    return f"{who}. {_upbringing(teacher, arm)}" if teacher["kind"] == "pretrained" else who
+
+
+def _upbringing(teacher: Table, arm: ArmRecord) -> str:
+    """A pretrained teacher's world, learner and tests, where they differ from its pupil's."""
+    world = merge(arm.settings["world"], teacher["world"])
+    said = []
+    built_in = WORLDS.get(world["kind"])
+    if not isinstance(built_in, type):  # Another's world has defaults that only its code knows.
+        own = in_brackets({key: teacher[key] for key in ("world", "learner", "test")})
+        return f"It had that world's default settings{own and ' but for these'}{own}"
+    table = merge(built_in.study_defaults, teacher)
+    learner, test = merge({"kind": "lstm-dqn"}, table["learner"]), table["test"]
+    if changed := _other_sentences("world", world, arm.settings["world"]):
+        said.append(f"It trained in the learner's world, except that {changed}")
+    said.append(f"It was {describe('learner', learner)}")
+    how = Testing.parse(test, "test")
+    tests = (
+        f"It was tested on {counted(how.games, 'game')} after every {how.every:,}, "
+        f"{_exploring(how.explore)}"
+    )
+    tested_in = merge(world, how.world)
+    if changed := _other_sentences("world", tested_in, world):
+        tests += f"; in those, {changed}"
+    return ". ".join([*said, tests])
+
+
+def _other_sentences(family: str, table: Table, before: Table) -> str:
+    """The sentences of a description that `before`'s lacks, as clauses."""
+    usual = describe(family, before).split(". ")
+    own = describe(family, table).split(". ")
+    changed = [text[0].lower() + text[1:] for text in own[1:] if text not in usual]
+    return "; ".join(changed if own[0] == usual[0] else [f"it was {own[0]}", *changed])
 
 
 def _teacher_instead(arm: ArmRecord, first: ArmRecord, name: str) -> str:
@@ -212,11 +246,12 @@ def _tests(arm: ArmRecord) -> str:
     when = (
         f"every {counted(test['every'], 'game')}" if test["every"] < arm.games else "after training"
     )
-    changed = f", in a changed world{in_brackets(test['world'])}" if test["world"] else ""
+    other = _other_sentences("world", arm.test_world, arm.phases[-1]["world"])
+    changed = f". In tests, {other}" if other else ""
     return (
         f"{when} the learner played {counted(test['games'], 'test game')}, and at the end "
         f"{test['final_games']:,} more, alone, {_exploring(test['explore'])} and without learning"
-        f"{changed}; the score was {arm.score_name}"
+        f"; the score was {arm.score_name}{changed}"
     )
 
 

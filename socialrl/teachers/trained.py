@@ -6,7 +6,7 @@ import numpy as np
 
 from socialrl.compiled import Dice, part_like
 from socialrl.learners.base import Policy, best
-from socialrl.settings import Games, Reward, Seed, Table, in_brackets
+from socialrl.settings import Games, Reward, Seed, Table
 from socialrl.teachers.base import Advises, Stage, Teacher, TeacherSettings
 
 
@@ -60,13 +60,9 @@ class PretrainedSettings(UpstreamSettings):
     def describe(self) -> str:
         whose = "one for each seed" if self.seed is None else f"seed {self.seed}, the same for all"
         kept = "was best" if self.aim == "best" else f"came closest to {self.aim:g}"
-        world = f" in a changed world{in_brackets(self.world)}" if self.world else ""
-        learner = f"its own learner{in_brackets(self.learner) or ' (all defaults)'}"
-        if "kind" in self.learner:
-            learner = f"its own {self.learner['kind']} learner{in_brackets(self.learner)}"
         return (
-            f"an agent ({whose}) trained alone for {self.games:,} games{world} with {learner}, "
-            f"and kept as it was when its test{in_brackets(self.test)} {kept}"
+            f"an agent ({whose}) trained alone for {self.games:,} games, "
+            f"and kept as it was when its test score {kept}"
         )
 
 

@@ -153,3 +153,11 @@ def test_every_setting_that_changes_is_found_in_the_methods(where, table, model)
 )
 def test_the_design_is_found_in_the_methods(change, words):
     assert words in paragraph(merge(BASE, change))
+
+
+def test_a_teachers_training_is_told_in_sentences():
+    text = paragraph(BASE)
+    assert " = " not in text
+    assert "except that the rewards were 0.3 for a bite, 1 for surviving" in text
+    assert "a target network copied every 500 games" in text
+    assert "in those, the forager began with an energy of 15." in text

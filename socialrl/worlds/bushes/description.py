@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from socialrl.worlds.bushes.foods import FoodSettings
     from socialrl.worlds.bushes.settings import BushSettings
 
 
@@ -20,9 +21,27 @@ def _forager(world: "BushSettings") -> str:
     least, most = world.start_range
     start = f"{least}" if least == most else f"{least} to {most}"
     return (
-        f"The forager saw to a distance of {world.sight}, began with an energy of {start}, "
-        f"could hold {world.max_energy}, and spent {world.action_cost} on each turn"
+        f"The forager saw to a distance of {world.sight}, could hold {world.max_energy} units of "
+        f"energy, and spent {world.action_cost} on each turn. "
+        f"The forager began with an energy of {start}"
     )
+
+
+def _further_food(name: str, food: "FoodSettings") -> str:
+    effect = "cost the forager" if food.poisonous else "gave"
+    text = (
+        f"There was also the food “{name}”: {food.count} in each game, with {food.energy} units "
+        f"of energy, of which a bite {effect} {food.bite}"
+    )
+    if food.reward is not None:
+        text += f" and earned a reward of {food.reward:.12g}"
+    if food.tries > 1:
+        text += f"; each bite took {food.tries} tries in a row"
+    if food.regrowth:
+        text += f"; it was full again {food.regrowth} turns after its last bite"
+    if food.look:
+        text += f"; it was drawn as a {food.look}"
+    return text + (f"; its letter in the layout was {food.letter}" if food.letter else "")
 
 
 def _foods(world: "BushSettings") -> list[str]:
@@ -30,7 +49,7 @@ def _foods(world: "BushSettings") -> list[str]:
     bushes += f" with {world.bush_energy} units of energy, of which a bite gave {world.bite}"
     if world.bush_regrowth:
         bushes += f"; an empty bush was full again after {world.bush_regrowth} turns"
-    further = (f"There was also “{name}”{food.in_brackets()}" for name, food in world.foods.items())
+    further = (_further_food(name, food) for name, food in world.foods.items())
     return [bushes, *further]
 
 
