@@ -7,6 +7,7 @@ from pydantic import Field
 
 from socialrl.compiled import Record, inline, kernel, part
 from socialrl.learners import EXPLORING, LEARNER, GameLog
+from socialrl.learners.base import first_best
 from socialrl.learners.targets import td_target
 from socialrl.learners.tiles import Tiles, move_toward
 from socialrl.reliance.base import RuleSettings
@@ -15,6 +16,8 @@ from socialrl.teachers import Stage
 
 class Update(Record):
     dcu: bool
+    dru: bool
+    most_trusted: bool
     rate: float
     discount: float
     teacher_scale: float
@@ -30,7 +33,7 @@ def rate_and_reward(
         return update.rate, reward * update.learner_scale
     if update.dcu:
         return update.rate, reward * update.teacher_scale * sureness
-    return update.rate * sureness, reward
+    return update.rate * (sureness if update.dru else 1.0), reward
 
 
 @part
@@ -53,13 +56,16 @@ class Confidence(NamedTuple):
         self.tiles.copy_cells(log.seen[log.now.turn], self.previous)
         self.look(log.seen[log.now.turn + 1], self.after)
         rate, reward = rate_and_reward(self.update, turn.source, turn.reward, turn.sureness)
-        target = td_target(reward, self.update.discount, self.after[turn.source], turn.terminal)
+        successor = first_best(self.after) if self.update.most_trusted else turn.source
+        target = td_target(reward, self.update.discount, self.after[successor], turn.terminal)
         move_toward(self.table, self.previous, turn.source, target, rate)
 
 
 class ConfidenceSettings(RuleSettings):
-    update: Literal["dru", "dcu"] = "dru"
-    """Whether a teacher's sureness scales the learning rate (DRU) or the reward (DCU)."""
+    update: Literal["dru", "dcu", "plain"] = "dru"
+    """Whether a teacher's sureness scales the learning rate (DRU), the reward (DCU) or neither."""
+    next_confidence: Literal["own", "most-trusted"] = "own"
+    """Whose C(s') a confidence moves toward: the same source's, or the most trusted source's."""
     rate: float = Field(0.2, gt=0, le=1)
     """The confidences' learning rate, alpha. Their discount is the learner's."""
     literal_dcu: bool = False
@@ -72,6 +78,8 @@ class ConfidenceSettings(RuleSettings):
         dcu, scale = self.update == "dcu", 1 / (stage.spaces.max_reward or 1)
         update = Update(
             dcu=dcu,
+            dru=self.update == "dru",
+            most_trusted=self.next_confidence == "most-trusted",
             rate=self.rate,
             discount=stage.learner.discount,
             teacher_scale=scale,

@@ -5,10 +5,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from socialrl.compiled import Dice, Record, kernel, part_like
+from socialrl.compiled import Dice, Record, inline, kernel, part_like
 from socialrl.compiled.vectors import LANES, at_least, load, matrix, padded, store
+from socialrl.learners.base import first_best
 from socialrl.teachers.base import Teacher
 from socialrl.teachers.demonstrations import Examples
+
+
+@inline
+def advice_from(support: np.ndarray, samples: bool, dice: Dice) -> tuple[int, float]:
+    """The action with most support, or one drawn in proportion to it, and its part of the sum."""
+    chosen, everything = first_best(support), 0.0
+    for amount in support:
+        everything += amount
+    if samples:
+        roll = dice.random() * everything
+        for action in range(len(support)):
+            roll -= support[action]
+            if roll < 0:
+                chosen = action
+                break
+    return chosen, support[chosen] / everything
 
 
 @part_like(Teacher)
@@ -18,6 +35,7 @@ class NetworkPrior(NamedTuple):
     sizes: np.ndarray  # Of the input and the three layers.
     weights: np.ndarray  # For each layer: a row for each of its inputs, then the bias.
     activity: np.ndarray
+    samples: bool = False
 
     @classmethod
     def fit(
@@ -76,12 +94,11 @@ class NetworkPrior(NamedTuple):
                     summed += activity[layer, k] * load(self.weights, first + k, column)
                 store(activity, layer + 1, column, at_least(summed, 0.0) if layer < 2 else summed)
             first += inputs + 1
-        logits, chosen, everything = activity[3, : self.sizes[3]], 0, 0.0
-        for action in range(len(logits)):
-            chosen = action if logits[action] > logits[chosen] else chosen
-        for logit in logits:
-            everything += np.exp(logit - logits[chosen])
-        return chosen, 1 / everything
+        outputs = activity[3, : self.sizes[3]]
+        largest = outputs[first_best(outputs)]
+        for action in range(len(outputs)):
+            outputs[action] = np.exp(outputs[action] - largest)
+        return advice_from(outputs, self.samples, dice)
 
 
 class Node(Record):
@@ -89,8 +106,6 @@ class Node(Record):
     threshold: float
     left: int  # Negative in a leaf.
     right: int
-    action: int
-    purity: float
 
 
 @part_like(Teacher)
@@ -98,25 +113,27 @@ class TreePrior(NamedTuple):
     """An entropy tree, in place of the J48 that HAT uses."""
 
     nodes: np.ndarray
+    votes: np.ndarray  # [node, action]
+    samples: bool = False
 
     @classmethod
-    def fit(cls, examples: Examples, leaf: int, key: int) -> "TreePrior":
+    def fit(cls, examples: Examples, actions: int, leaf: int, key: int) -> "TreePrior":
         from sklearn.tree import DecisionTreeClassifier
 
         model = DecisionTreeClassifier(
             criterion="entropy", min_samples_leaf=leaf, random_state=key % 2**32
         )
         tree = model.fit(*examples).tree_
-        nodes, votes = Node.array(tree.node_count), tree.value[:, 0]
+        nodes, votes = Node.array(tree.node_count), np.zeros((tree.node_count, actions))
         nodes["feature"], nodes["threshold"] = tree.feature, tree.threshold
         nodes["left"], nodes["right"] = tree.children_left, tree.children_right
-        nodes["action"] = model.classes_[votes.argmax(1)]
-        nodes["purity"] = votes.max(1) / votes.sum(1)
-        return cls(nodes)
+        votes[:, model.classes_] = tree.value[:, 0]
+        return cls(nodes, votes)
 
     @kernel
     def advise(self, seen: np.ndarray, dice: Dice) -> tuple[int, float]:
-        node = self.nodes[0]
-        while node.left >= 0:
-            node = self.nodes[node.left if seen[node.feature] <= node.threshold else node.right]
-        return node.action, node.purity
+        at = 0
+        while self.nodes[at].left >= 0:
+            node = self.nodes[at]
+            at = node.left if seen[node.feature] <= node.threshold else node.right
+        return advice_from(self.votes[at], self.samples, dice)

@@ -17,6 +17,7 @@ from socialrl.compiled.vectors import (
     zeros,
 )
 from socialrl.teachers.base import Teacher
+from socialrl.teachers.classifiers import advice_from
 from socialrl.teachers.demonstrations import Examples
 
 FAR = 1e15  # Where the padding lies, out of every kernel's reach.
@@ -45,6 +46,7 @@ class GaussianPrior(NamedTuple):
     nearest: np.ndarray
     asked: np.ndarray  # Recent observations and their answers: grid worlds repeat themselves.
     answers: np.ndarray
+    samples: bool = False
 
     @classmethod
     def fit(cls, examples: Examples, actions: int, scale: np.ndarray) -> "GaussianPrior":
@@ -61,7 +63,7 @@ class GaussianPrior(NamedTuple):
             shares[0, start : start + len(counts)] = counts / max(1, counts.sum())
         asked = np.full((REMEMBERED, len(scale)), np.nan, np.float32)
         scratch = matrix(1, starts[-1]), matrix(1, LANES)
-        return cls(scale, points, shares, starts, *scratch, asked, np.zeros((REMEMBERED, 2)))
+        return cls(scale, points, shares, starts, *scratch, asked, np.zeros((REMEMBERED, actions)))
 
     @kernel
     def advise(self, seen: np.ndarray, dice: Dice) -> tuple[int, float]:
@@ -73,12 +75,12 @@ class GaussianPrior(NamedTuple):
             known &= self.asked[slot, feature] == seen[feature]
             self.asked[slot, feature] = seen[feature]
         if not known:
-            self.answers[slot, 0], self.answers[slot, 1] = self.weigh(seen)
-        return int(self.answers[slot, 0]), self.answers[slot, 1]
+            self.weigh(seen, self.answers[slot])
+        return advice_from(self.answers[slot], self.samples, dice)
 
     @kernel
-    def weigh(self, seen: np.ndarray) -> tuple[int, float]:
-        """The action with the largest mean kernel, and its part of the sum over actions."""
+    def weigh(self, seen: np.ndarray, support: np.ndarray) -> None:
+        """Each action's mean kernel, up to a common factor."""
         least = zeros() + FAR * FAR
         for column in range(0, self.points.shape[1], LANES):
             squared = zeros()
@@ -92,15 +94,10 @@ class GaussianPrior(NamedTuple):
         floor = self.nearest[0, 0]
         for value in self.nearest[0]:
             floor = min(floor, value)
-        chosen, most, everything = 0, 0.0, 0.0
         for action in range(len(self.starts) - 1):
             summed = zeros()
             for column in range(self.starts[action], self.starts[action + 1], LANES):
                 summed += load(self.shares, 0, column) * _decay(
                     load(self.distances, 0, column) - floor
                 )
-            weight = float(total(summed))
-            everything += weight
-            if weight > most:
-                chosen, most = action, weight
-        return chosen, most / everything
+            support[action] = total(summed)

@@ -45,15 +45,20 @@ class Classifier(Settings):
     """Gaussian: beyond this many examples, a random sample of this size is used."""
     leaf: int = Field(2, ge=1)
     """Tree: the fewest examples in a leaf."""
+    advice: Literal["likeliest", "sampled"] = "likeliest"
+    """The action that the model finds likeliest, as in the paper, or one drawn by its chances."""
 
     def fit(self, examples: Examples, stage: Stage) -> Advises:
+        return self._model(examples, stage)._replace(samples=self.advice == "sampled")
+
+    def _model(self, examples: Examples, stage: Stage) -> NetworkPrior | TreePrior | GaussianPrior:
         actions = len(stage.spaces.actions)
         if self.model == "network":
             return _kept_network(
                 stage.folder, examples, actions, self.hidden, self.updates, stage.key
             )
         if self.model == "tree":
-            return TreePrior.fit(examples, self.leaf, stage.key)
+            return TreePrior.fit(examples, actions, self.leaf, stage.key)
         order = np.random.default_rng(stage.key).permutation(len(examples.actions))
         sample = Examples(*(column[order[: self.max_examples]] for column in examples))
         ranges = np.array([(f.high - f.low) or 1 for f in stage.spaces.features])
@@ -61,6 +66,10 @@ class Classifier(Settings):
         return GaussianPrior.fit(sample, actions, scale.astype(np.float32))
 
     def describe(self) -> str:
+        sampling = ", which drew its advice by its chances," if self.advice == "sampled" else ""
+        return self._describe_model() + sampling
+
+    def _describe_model(self) -> str:
         if self.model == "network":
             return f"a network (two layers of {self.hidden} units, {self.updates:,} updates)"
         if self.model == "tree":

@@ -37,6 +37,8 @@ class CartPole(NamedTuple):
     turns: int
     step_reward: float
     fall_reward: float
+    leaving_reward: float
+    swapped: bool
     dice: Dice
 
     @kernel
@@ -54,7 +56,7 @@ class CartPole(NamedTuple):
     def step(self, action: int) -> tuple[float, int, bool]:
         cart = self.cart
         sin, cos = math.sin(cart.angle), math.cos(cart.angle)
-        force = FORCE if action else -FORCE
+        force = FORCE if (action != 0) != self.swapped else -FORCE
         push = (force + POLE_MASS * HALF_POLE * cart.spin**2 * sin) / TOTAL_MASS
         inertia = HALF_POLE * (4 / 3 - POLE_MASS * cos**2 / TOTAL_MASS)
         turning = (GRAVITY * sin - cos * push) / inertia
@@ -67,7 +69,7 @@ class CartPole(NamedTuple):
         if abs(cart.angle) > MAX_ANGLE:
             return self.fall_reward, FELL, True
         if abs(cart.position) > TRACK:
-            return self.fall_reward, LEFT_TRACK, True
+            return self.leaving_reward, LEFT_TRACK, True
         return self.step_reward, BALANCED if cart.turn == self.turns else PLAYING, False
 
     @kernel
@@ -80,7 +82,9 @@ class CartPoleRewards(Settings):
     step: Reward = 1
     """For each step without a fall."""
     fall: Reward = -500
-    """For the step on which the pole falls or the cart leaves the track."""
+    """For the step on which the pole falls."""
+    leave_track: Reward | None = None
+    """For the step on which the cart leaves the track. Left out: the same as `fall`."""
 
 
 class CartPoleSettings(WorldSettings):
@@ -89,6 +93,8 @@ class CartPoleSettings(WorldSettings):
     kind: str = "cartpole"
     turns: int = Field(3000, ge=1, le=MAX_TURNS)
     """The time limit, in steps."""
+    swapped_controls: bool = False
+    """Each action pushes the other way. A phase that sets this puts any teacher out of date."""
     rewards: CartPoleRewards = CartPoleRewards()
 
     study_defaults: ClassVar[Table] = {
@@ -116,11 +122,12 @@ class CartPoleSettings(WorldSettings):
             actions=("left", "right"),
             outcomes=("balanced", "fell", "left the track"),
             max_turns=self.turns,
-            max_reward=max(abs(self.rewards.step), abs(self.rewards.fall)),
+            max_reward=max(map(abs, self.rewards.dump().values())),
             score="turns",
             score_name="steps balanced",
         )
 
     def build(self) -> CartPole:
-        rewards = float(self.rewards.step), float(self.rewards.fall)
-        return CartPole(Cart(), self.turns, *rewards, Dice.new())
+        step, fall, leave = self.rewards.step, self.rewards.fall, self.rewards.leave_track
+        rewards = float(step), float(fall), float(fall if leave is None else leave)
+        return CartPole(Cart(), self.turns, *rewards, self.swapped_controls, Dice.new())

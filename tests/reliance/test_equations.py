@@ -31,6 +31,7 @@ def shares(choose, sources=3, rolls=3000):
         ({}, LEARNER, False, 0.8 * 2 + 0.2 * (100 + 9)),
         ({}, LEARNER, True, 0.8 * 2 + 0.2 * 100),
         ({}, 2, False, 0.84 * 2 + 0.16 * (100 + 9)),
+        ({"update": "plain"}, 2, False, 0.8 * 2 + 0.2 * (100 + 9)),
         ({"update": "dcu"}, 1, False, 0.8 * 2 + 0.2 * (0.2 * 0.8 + 9)),
         ({"update": "dcu"}, LEARNER, False, 0.8 * 2 + 0.2 * (0.2 + 9)),
         ({"update": "dcu", "literal_dcu": True}, LEARNER, False, 0.8 * 2 + 0.2 * (100 + 9)),
@@ -168,3 +169,14 @@ def test_a_request_is_made_where_the_neighbourhood_is_below_the_games_mean():
     assert game(100_000, [4, 8, 7, 6, 9, 9, 9]) == ([1, 1, 1, 2, 2, 2, 1], True)  # 6 is below 6.25.
     assert game(100_001, [4, 0, 0, 0, 0]) == ([1, 2, 2, 1, 1], True)  # The budget runs out.
     assert game(100_002, [4, 0]) == ([1, 1], False)
+
+
+@pytest.mark.parametrize(("reading", "later"), [("own", 4), ("most-trusted", 10)])
+def test_whose_next_confidence_counts(reading, later):
+    _, rule, log = rule_for({"kind": "drop", "next_confidence": reading})
+    confidence, turn = rule.confidence, log.turns[0]
+    confidence.table[:] = 1, 4, 10
+    turn.source, turn.reward, turn.sureness = 1, 100, 1
+    rule.learn_turn(log)
+    confidence.look(log.seen[0], log.trust[0])
+    assert log.trust[0] == pytest.approx([1, 0.8 * 4 + 0.2 * (100 + 0.9 * later), 10])

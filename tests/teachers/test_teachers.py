@@ -172,3 +172,17 @@ def test_a_recording_never_plays_a_test_game(demos, tmp_path, no_report):
     study = TINY | {"seeds": 1, "conditions": {}} | recorded(demos)
     study["teachers"] = {"first": {"kind": "random"}} | study["teachers"]
     assert socialrl.run(study, tmp_path / "out", quiet=True).runs["helped_score"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("model", "chance"), [("network", 0.25), ("tree", 0.25), ("gaussian", 0.5)]
+)
+def test_sampled_advice_follows_the_models_chances(model, chance):
+    """The Gaussian model weighs each action's examples alike, however many there are."""
+    examples = Examples(np.zeros((400, 4), np.float32), np.arange(400) % 4 // 3)
+    stage = (assembly := assemble(CARTPOLE)).stage(first_phase(assembly))
+    prior = Classifier(model=model, updates=300, advice="sampled").fit(examples, stage)
+    dice = Dice.new(3)
+    actions, sureness = np.transpose([prior.advise(examples.seen[0], dice) for _ in range(3000)])
+    assert actions.mean() == pytest.approx(chance, abs=0.03)
+    assert sureness == pytest.approx(np.where(actions, chance, 1 - chance), abs=0.02)

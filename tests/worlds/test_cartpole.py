@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from support import close, observation
 
-from socialrl.worlds.cartpole import BALANCED, CartPoleSettings
+from socialrl.worlds.cartpole import BALANCED, LEFT_TRACK, CartPoleSettings
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -26,3 +26,19 @@ def test_the_time_limit_is_not_a_true_ending():
     world = CartPoleSettings(turns=1).build()
     world.reset(0)
     assert world.step(0) == (1, BALANCED, False)
+
+
+@pytest.mark.parametrize(("rewards", "expected"), [({"fall": -7}, -7), ({"leave_track": 0}, 0)])
+def test_what_leaving_the_track_costs(rewards, expected):
+    world = CartPoleSettings(rewards=rewards).build()
+    world.reset(0)
+    world.cart.position = 3
+    assert world.step(0) == (expected, LEFT_TRACK, True)
+
+
+def test_swapped_controls_push_the_other_way():
+    usual, swapped = (CartPoleSettings(swapped_controls=swap).build() for swap in (False, True))
+    usual.reset(4), swapped.reset(4)
+    for action in (0, 0, 1, 0):
+        assert usual.step(action) == swapped.step(1 - action)
+        assert usual.cart.tolist() == swapped.cart.tolist()

@@ -154,3 +154,12 @@ def test_a_player_that_runs_and_jumps_finishes_every_level():
     world = SETTINGS.build()
     assert all(attempts_needed(world, seed) > 0 for seed in range(0, LEVELS, 2000))
     assert world.step(WAIT)[1] == WON
+
+
+def test_swapped_controls_trade_left_for_right():
+    usual, swapped = (PlatformerSettings(swapped_controls=swap).build() for swap in (False, True))
+    usual.reset(4), swapped.reset(4)
+    for action in np.random.default_rng(0).integers(12, size=40):
+        mirrored = action - action % 3 + (0, 2, 1)[action % 3]
+        assert usual.step(action) == swapped.step(mirrored)
+        assert usual.player.tolist() == swapped.player.tolist()

@@ -39,6 +39,8 @@ class PlatformerSettings(WorldSettings):
     kind: str = "platformer"
     turns: int = Field(3000, ge=1, le=MAX_TURNS)
     """The time limit, in ticks. A person plays at 24 a second."""
+    swapped_controls: bool = False
+    """Left leads right, and right left. A phase that sets this puts any teacher out of date."""
     rewards: PlatformerRewards = PlatformerRewards()
 
     study_defaults: ClassVar[Table] = {
@@ -84,6 +86,7 @@ class PlatformerSettings(WorldSettings):
     def build(self) -> Platformer:
         tiles = np.zeros((COLUMNS, ROWS), np.uint8)
         bodies = Body.array(MAX_ENEMIES), Body.array(4), Body.array(2)
+        rightward, payoffs = -1 if self.swapped_controls else 1, Payoffs.of(self.rewards)
         return Platformer(
-            self.turns, Payoffs.of(self.rewards), Hero(), Body(), tiles, *bodies, Dice.new()
+            self.turns, rightward, payoffs, Hero(), Body(), tiles, *bodies, Dice.new()
         )

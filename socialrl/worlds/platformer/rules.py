@@ -68,6 +68,7 @@ class Payoffs(Record):
 @part_like(World)
 class Platformer(NamedTuple):
     ticks: int
+    rightward: int  # Where the "right" key leads: 1, or -1 with swapped controls.
     payoffs: Payoffs
     hero: Hero
     player: Body
@@ -99,7 +100,8 @@ class Platformer(NamedTuple):
         hero.tick += 1
         hero.safe = max(0, hero.safe - 1)
         feet_before = self.player.y
-        reward = self.steer((0, -1, 1)[action % 3], action // 3 % 2 == 1, action >= 6)
+        direction = (0, -1, 1)[action % 3] * self.rightward
+        reward = self.steer(direction, action // 3 % 2 == 1, action >= 6)
         reward += self.collect()
         self.move_fireballs()
         for enemy in self.enemies:
