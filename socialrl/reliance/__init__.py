@@ -5,6 +5,7 @@ from socialrl.reliance.base import TURN_BY_TURN, Rule, RuleSettings
 from socialrl.reliance.biasing import BiasingSettings
 from socialrl.reliance.dagger import DaggerSettings
 from socialrl.reliance.drop import DropSettings
+from socialrl.reliance.earned import EarnedSettings
 from socialrl.reliance.hat import ChatSettings, HatSettings
 from socialrl.reliance.jump_start import JumpStartSettings
 from socialrl.reliance.requests import RequestSettings
@@ -21,6 +22,7 @@ RULES = {
     "biasing": BiasingSettings,
     "jump-start": JumpStartSettings,
     "adaptive": AdaptiveSettings,
+    "earned": EarnedSettings,
 }
 
 __all__ = ["RULES", "TURN_BY_TURN", "Rule", "RuleSettings"]
