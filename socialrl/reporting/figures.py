@@ -22,6 +22,7 @@ from socialrl.study import published
 from socialrl.study.design import Design
 
 MAX_PANELS = 12
+MOST_TEACHER_LINES = 3  # For a teacher whose score differs between the lines of a plot.
 POINTS = "Each point is one seed; black marks the mean and its 95% t interval."
 DASHED = "Dashed lines are the scores of the teacher and of an untrained learner."
 
@@ -43,6 +44,8 @@ def _within(cell: Cell, name: str) -> str:
 
 
 def _dashed(references: dict[str, float]) -> str:
+    if any(name.endswith(")") for name in references):
+        return f" {DASHED[:-1]}; a level in brackets says which group had that teacher."
     if len(references) > 1:
         return f" {DASHED}"
     return " The dashed line is the score of an untrained learner." if references else ""
@@ -118,6 +121,9 @@ class Catalogue:
             others = [cell.references.get(name, score) for cell in self.all_cells]
             if np.ptp(others) <= 0.05 * max(map(abs, others)):
                 references[name] = float(np.mean(others))
+            elif self.manifest.swept == [line] and len(others) <= MOST_TEACHER_LINES:
+                for cell, own in zip(self.all_cells, others, strict=True):
+                    references[f"{name} ({cell.values[line]})"] = own
 
         def draw(axes: Axes, own: pd.DataFrame) -> None:
             panels.interaction(axes, own, x, places, line, styles, references)
@@ -173,6 +179,19 @@ class Catalogue:
                 f"Mean {cells[0].outcome_name} against the share of games that a teacher played, "
                 f"with 95% t intervals over seeds.{dashed}",
                 partial(figure_of, by_share, {}, height=2.4 if len(cells) == 1 else 0),
+            )
+        by_help = [
+            self.panel(cell, panels.by_help, "teacher's turns in training", cell.outcome_name)
+            for cell in cells
+            if cell.has_dynamic_help and cell.runs["teacher_turns"].any()
+        ]
+        if by_help:
+            joined = " A grey line joins the fixed shares." if by_share else ""
+            yield Recipe(
+                "score-by-help",
+                f"Mean {cells[0].outcome_name} against the turns that teachers played, "
+                f"with 95% t intervals over seeds.{joined}{dashed}",
+                partial(figure_of, by_help, self.styles),
             )
         if self.has_chains:
             lives = [

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from socialrl.reporting import apa, factorial, figures, latex, methods, prose, tables
+from socialrl.reporting import apa, factorial, figures, latex, methods, prose, tables, worst_case
 from socialrl.reporting.cells import Cell, cells_of
 from socialrl.stats.wording import readable
 from socialrl.storage import load_notes, write
@@ -45,6 +45,8 @@ def _render(template: str, results: Results, cells: list[Cell], **more: Any) -> 
         claims=results.claims,
         anova=results.anova,
         effects=factorial.headline(results.anova, manifest, cells[0].outcome_name) if cells else [],
+        ratios=worst_case.ratios(cells) if cells else pd.DataFrame(),
+        worst_case=worst_case,
         prose=prose,
         tables=tables,
         **more,

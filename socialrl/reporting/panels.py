@@ -122,6 +122,19 @@ def by_share(axes: Axes, cell: Cell, styles: Styles) -> None:
     _reference_lines(axes, cell.references)
 
 
+def by_help(axes: Axes, cell: Cell, styles: Styles) -> None:
+    """Up and to the left is better: more learned, on less of the teacher's time."""
+    turns, rows = cell.runs.groupby("condition")["teacher_turns"].mean(), cell.summary
+    fixed = sorted((name for name in cell.shares if name in rows.index), key=turns.__getitem__)
+    axes.plot(turns[fixed], rows["mean"][fixed], color="#aaaaaa", linewidth=1, zorder=0)
+    for name, row in rows.iterrows():
+        style: dict[str, Any] = styles[str(name)] | {"linestyle": ""}
+        margin = row["high"] - row["mean"]
+        axes.errorbar(turns[name], row["mean"], margin, **style, capsize=2, linewidth=1)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    _reference_lines(axes, cell.references)
+
+
 def by_generation(axes: Axes, cell: Cell, styles: Styles) -> None:
     for name, lives in cell.lives.groupby("condition", sort=False):
         rows = summarise(lives[["generation", cell.outcome]].dropna(), "generation", cell.outcome)

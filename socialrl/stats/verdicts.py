@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import product
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -152,6 +153,26 @@ class Measure:
             return verdict, row.difference_low, row
 
         return _weakest(first, second, judge)
+
+    def at_least(self, first: Names, second: Names, times: float) -> Finding:
+        """Holds if the 95% interval of first less `times` second is above 0; fails if below."""
+        require_bound(times, "times")
+        judged = []
+        for a, b in product(listed(first), listed(second)):
+            plain = self.difference(a, b)
+            if not plain.mean_b > 0:
+                return Finding(INCONCLUSIVE, f"a multiple of {b} needs a mean above zero")
+            scaled = self._samples | {plain.b: times * self._samples[plain.b]}
+            (row,) = compare_samples(scaled, "run", self.test, planned=[(a, b)])
+            low, high = (row.get(f"difference_{end}", math.nan) for end in ("low", "high"))
+            evidence = (
+                f"{a} (M = {number(plain.mean_a)}) is {plain.mean_a / plain.mean_b:.2f} times "
+                f"{b} (M = {number(plain.mean_b)}); its lead over {times:g} times that has a "
+                f"95% CI of {interval(low, high)}"
+            )
+            verdict = inside(low, high, 0, math.inf)
+            judged.append((WORST_FIRST.index(verdict), low, Finding(verdict, evidence)))
+        return min(judged)[-1]
 
     def within(self, group: str, low: float, high: float) -> Finding:
         """Holds if the mean's 95% interval is inside the range; fails if it is outside."""

@@ -124,6 +124,8 @@ def _findings(claim: Claim, rows: pd.DataFrame, how: Statistics) -> Iterator[Fin
         yield from (measure.within(name, *claim.between) for name in _names(claim.mean_of))
     elif claim.equivalent is not None and claim.bound is not None:
         yield measure.equivalent(*claim.equivalent, claim.bound)
+    elif claim.times is not None:
+        yield measure.at_least(_names(claim.higher), _names(claim.lower), claim.times)
     elif claim.margin is not None:
         yield measure.no_worse(_names(claim.higher), _names(claim.lower), claim.margin)
     else:
@@ -144,17 +146,15 @@ def judge(claim: Claim, design: Design) -> Finding:
     if effect:
         repeated = "generation" if "generation" in effect else None
         factors = [*free, *_names(repeated)]
-        found = [
-            Measure(rows[[*factors, "seed", "value"]], "value").effect(
-                effect, factors, how.anova, repeated
-            )
-        ]
+        measure = Measure(rows[[*factors, "seed", "value"]], "value")
+        verdict, evidence = measure.effect(effect, factors, how.anova, repeated)
+        name_of_effect = " × ".join(map(design.manifest.label, effect))  # noqa: RUF001
+        found = [Finding(verdict, f"{name_of_effect}: {evidence.rpartition(': ')[2]}")]
     else:
         others, found = [factor for factor in free if factor != claim.by], []
         for levels, cell in rows.groupby(others, sort=False) if others else [((), rows)]:
-            at = "".join(
-                f"{factor} = {level}: " for factor, level in zip(others, levels, strict=True)
-            )
+            named = zip(map(design.manifest.label, others), levels, strict=True)
+            at = "".join(f"{factor} = {level}: " for factor, level in named)
             found += [Finding(verdict, at + text) for verdict, text in _findings(claim, cell, how)]
     verdict, evidence = min(found, key=lambda finding: WORST_FIRST.index(finding.verdict))
     if is_time(name, design.manifest) and not rows["reached"].all():

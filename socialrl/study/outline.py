@@ -41,7 +41,7 @@ class Statistics(Settings):
 
 
 class Claim(Settings):
-    """A prediction, which gets a verdict. Its five forms are in [claims.md](claims.md)."""
+    """A prediction, which gets a verdict. Its forms are in [claims.md](claims.md)."""
 
     claim: str
     """The prediction, in your words."""
@@ -51,6 +51,8 @@ class Claim(Settings):
     """See `higher`."""
     margin: float | None = Field(None, gt=0)
     """With those two: `higher` is no more than this below `lower`."""
+    times: float | None = Field(None, gt=0)
+    """Or with those two: `higher` is at least this many times `lower`, such as 0.9 or 2."""
     equivalent: tuple[str, str] | None = None
     """These two differ by less than `bound`."""
     bound: float | None = Field(None, gt=0)
@@ -75,6 +77,7 @@ class Claim(Settings):
         forms = [
             {"higher", "lower"},
             {"higher", "lower", "margin"},
+            {"higher", "lower", "times"},
             {"equivalent", "bound"},
             {"mean_of", "between"},
             {"effect"},
@@ -82,8 +85,9 @@ class Claim(Settings):
         given = {key for form in forms for key in form if getattr(self, key) is not None}
         if given not in forms:
             raise ValueError(
-                "a claim needs `higher` and `lower` (and perhaps `margin`), `equivalent` and "
-                f"`bound`, `mean_of` and `between`, or `effect`, and this has {sorted(given)}"
+                "a claim needs `higher` and `lower` (and perhaps `margin` or `times`), "
+                "`equivalent` and `bound`, `mean_of` and `between`, or `effect`, "
+                f"and this has {sorted(given)}"
             )
         if self.between and self.between[0] > self.between[1]:
             raise ValueError("`between` should run from low to high")

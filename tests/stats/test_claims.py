@@ -107,6 +107,16 @@ def test_claims_about_bounds():
     assert verdicts == [HOLDS, INCONCLUSIVE, FAILS]
 
 
+def test_claims_about_multiples():
+    verdicts = [SCORE.at_least("a", "low", times).verdict for times in (1.2, 1.56, 2)]
+    assert verdicts == [HOLDS, INCONCLUSIVE, FAILS]
+    own, other = (RUNS["score"][RUNS["condition"] == name] for name in ("a", "low"))
+    low, high = stats.ttest_ind(own, 1.2 * other, equal_var=False).confidence_interval()
+    assert SCORE.at_least("a", "low", 1.2).evidence.endswith(f"[{low:.2f}, {high:.2f}]")
+    below_zero = Measure(RUNS.assign(score=-RUNS["score"]), "score")
+    assert below_zero.at_least("low", "a", 0.9).verdict == INCONCLUSIVE
+
+
 def test_an_effect_holds_or_is_inconclusive():
     runs = pd.concat([RUNS.assign(variant="x"), RUNS.assign(variant="y")])
     runs = runs[["condition", "variant", "seed", "score"]]  # As a study lays them out.
@@ -126,7 +136,7 @@ def test_too_few_runs_are_inconclusive(runs, test):
     measure = Measure(runs, "score", test=test)
     findings = [measure.above("a", "b"), measure.equivalent("a", "b", 1)]
     findings += [measure.no_worse("a", "b", 1), measure.within("a", 0, 99)]
-    findings += [measure.effect("condition")]
+    findings += [measure.effect("condition"), measure.at_least("a", "b", 0.9)]
     assert {finding.verdict for finding in findings} == {INCONCLUSIVE}
 
 

@@ -1,0 +1,57 @@
+"""A rule's worst case, and its score against the help that it took."""
+
+import html
+
+import numpy as np
+import pytest
+from support import CARTPOLE
+
+import socialrl
+from socialrl.reporting import worst_case
+from socialrl.reporting.cells import cells_of
+
+
+@pytest.fixture(scope="module")
+def contest(tmp_path_factory):
+    study = CARTPOLE | {
+        "seeds": 3,
+        "teachers": {"guesser": {"kind": "random"}},
+        "conditions": {
+            "alone": {},
+            "half": {"reliance": {"share": 0.5}},
+            "fading": {"reliance": {"kind": "fading", "start": 0, "end": 1}},
+        },
+        "variants": {"slow": {"learner": {"learning_rate": 0.01}}, "usual": {}},
+        "statistics": {"outcome": "final_reward", "control": "alone"},
+        "claims": [{"claim": "c", "higher": "alone", "lower": "half", "times": 100}],
+    }
+    return socialrl.run(study, out=tmp_path_factory.mktemp("contest"), workers=1, quiet=True)
+
+
+def test_the_report_names_each_conditions_worst_cell(contest):
+    means = contest.runs.pivot_table("final_reward", "variant", "condition")
+    table = worst_case.worst(worst_case.ratios(cells_of(contest))).set_index("condition")
+    page = html.unescape((contest.folder / "report.html").read_text("utf-8"))
+    assert list(table.index) == ["half", "fading"]
+    for name, row in table.iterrows():
+        ratios = means[name] / means["alone"]
+        assert row["worst case"] == ratios.idxmin()
+        assert row["of the control"] == f"{ratios.min():.0%}"
+        assert row["95% CI"] in page
+
+
+def test_there_is_no_ratio_to_a_control_below_zero(contest):
+    cells = cells_of(contest)
+    cells[1].runs = cells[1].runs.assign(final_reward=-cells[1].runs["final_reward"])
+    assert worst_case.ratios(cells).empty
+
+
+def test_the_score_is_plotted_against_the_teachers_turns(contest):
+    slow = contest.runs.query("variant == 'slow'").groupby("condition", sort=False)
+    bars = contest.figure("score-by-help").axes[0].containers
+    drawn = np.array([bar.lines[0].get_xydata()[0] for bar in bars])
+    assert drawn == pytest.approx(slow[["teacher_turns", "final_reward"]].mean().to_numpy())
+
+
+def test_a_claim_may_be_about_a_multiple(contest):
+    assert contest.claims["verdict"].tolist() == ["fails"]
