@@ -138,17 +138,20 @@ def _standing(cell: Cell) -> str:
         others[verdict].append(_against(best, row, means))
 
     subject = quoted(best) if len(tied) > 1 else "It"
+    # Other outcomes may come from training games, in which a teacher helps.
+    unaided = " on its own" if cell.outcome == "score" else ""
     if len(tied) > 1:
-        said = [f"{_named([*map(quoted, tied)])} tied for the highest mean on their own, {figure}."]
+        unaided = unaided.replace("its", "their")
+        said = [f"{_named([*map(quoted, tied)])} tied for the highest mean{unaided}, {figure}."]
     elif others["unclear"]:
         rivals = _named(others.pop("unclear"))
         said = [
-            f"These seeds cannot tell {quoted(best)}, which had the highest mean on its own, "
+            f"These seeds cannot tell {quoted(best)}, which had the highest mean{unaided}, "
             f"{figure}, apart from {rivals}."
         ]
         subject = quoted(best)
     elif cell.outcome != "score" or any(others[key] for key in others if key != "ahead"):
-        said = [f"{quoted(best)} had the highest mean on its own, {figure}."]
+        said = [f"{quoted(best)} had the highest mean{unaided}, {figure}."]
     else:
         said = [f"{quoted(best)} did best on its own, with a mean of {figure}."]
     endings = {

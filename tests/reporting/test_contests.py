@@ -7,7 +7,7 @@ import pytest
 from support import CARTPOLE
 
 import socialrl
-from socialrl.reporting import worst_case
+from socialrl.reporting import prose, worst_case
 from socialrl.reporting.cells import cells_of
 
 
@@ -55,3 +55,7 @@ def test_the_score_is_plotted_against_the_teachers_turns(contest):
 
 def test_a_claim_may_be_about_a_multiple(contest):
     assert contest.claims["verdict"].tolist() == ["fails"]
+
+
+def test_a_training_score_is_not_said_to_be_the_learners_own(contest):
+    assert not any("own" in prose.finding(cell) for cell in cells_of(contest))
