@@ -47,15 +47,18 @@ def forward(
 
 @inline
 def embed_backward(
-    gradient: np.ndarray, bias: int, batch: Batch, source: int, d_gates: np.ndarray, row: int
+    gradient: np.ndarray, bias: int, indices: np.ndarray, values: np.ndarray, d_gates: np.ndarray
 ) -> None:
-    at = np.uint64(source)
+    """For one step of every sequence."""
     for column in range(0, d_gates.shape[1], WIDE):
-        slope = load_wide(d_gates, row, column)
-        store(gradient, bias, column, load_wide(gradient, bias, column) + slope)
-        for slot in range(batch.indices.shape[1]):
-            index, value = batch.indices[at, slot], batch.values[at, slot]
-            store(gradient, index, column, load_wide(gradient, index, column) + value * slope)
+        d_bias = load_wide(gradient, bias, column)
+        for k in range(len(d_gates)):
+            slope = load_wide(d_gates, k, column)
+            d_bias += slope
+            for slot in range(indices.shape[1]):
+                row, value = indices[k, slot], values[k, slot]
+                store(gradient, row, column, load_wide(gradient, row, column) + value * slope)
+        store(gradient, bias, column, d_bias)
 
 
 @part
@@ -121,10 +124,10 @@ class CompiledEngine(NamedTuple):
                 self.head_backward(batch.dq[step * width : here], here)
             for k in range(width):
                 gates_backward(tape, here + k, width, self.slopes, k)
-            for k in range(width):
-                embed_backward(self.gradient, bias, batch, here - width + k, tape.gates, here + k)
+            d_gates, before = tape.gates[here : here + width], tape.hidden[here - width : here]
+            indices, values = batch.indices[step * width :], batch.values[step * width :]
+            embed_backward(self.gradient, bias, indices, values, d_gates)
             if step and tape.kind != FEED_FORWARD:
-                d_gates, before = tape.gates[here : here + width], tape.hidden[here - width : here]
                 add_product(d_recurrent, before.T, d_gates)
                 add_product(self.slopes.hidden, d_gates, self.transposed)
         keep_blocks_apart(tape, self.gradient, bias)

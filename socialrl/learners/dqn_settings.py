@@ -211,7 +211,7 @@ class DqnSettings(ValueLearnerSettings):
             replayed, play = "whole games", "carried its memory through each game"
         else:
             trained = "every turn" if self.loss_on == "every" else "the last turn"
-            replayed = f"{self.window}-turn sequences (trained on {trained})"
+            replayed = f"sequences of {self.window} turns (trained on {trained})"
             play = f"read its last {self.window} turns from a blank memory"
             if self.memory == "carried":
                 play = "carried its memory through each game"

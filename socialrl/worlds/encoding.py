@@ -94,10 +94,11 @@ class Encoder(NamedTuple):
                 # Scaled to at most 1 in size, with zero left where it is.
                 value = x / max(abs(slot.low), abs(slot.high))
             elif slot.kind == CATEGORY or slot.kind == MARK:
-                if slot.low <= x <= slot.high:
-                    index, value = int(x - slot.low), 1.0
-                    if slot.kind == MARK:
-                        index += int((seen[slot.y] - slot.low) * (slot.high - slot.low + 1))
+                # Without a branch on what is in sight, which the processor would often guess wrong.
+                is_inside, place = (slot.low <= x) & (x <= slot.high), int(x - slot.low)
+                if slot.kind == MARK:
+                    place += int((seen[slot.y] - slot.low) * (slot.high - slot.low + 1))
+                index, value = place * is_inside, 1.0 * is_inside
             elif slot.kind == OFFSET_NUMBER:
                 value = (x - slot.low) / (slot.high - slot.low)
             elif slot.kind == LOGARITHM:

@@ -22,7 +22,8 @@ def _forager(world: "BushSettings") -> str:
     start = f"{least}" if least == most else f"{least} to {most}"
     return (
         f"The forager saw to a distance of {world.sight}, could hold {world.max_energy} units of "
-        f"energy, and spent {world.action_cost} on each turn. "
+        f"energy, and spent {world.action_cost} on each turn, in which it moved one cell or "
+        "tried to eat. "
         f"The forager began with an energy of {start}"
     )
 
