@@ -39,6 +39,7 @@ STUDIES = {
         "teachers": SHOWN,
         "reliance": {"kind": "dagger", "room": 500, "classifier": {"model": "tree"}},
     },
+    "earned": CARTPOLE | {"teachers": SHOWN, "reliance": {"kind": "earned"}},
     "adaptive": CARTPOLE | {"teachers": SHOWN, "reliance": {"kind": "adaptive"}},
     "requests": {
         "games": 20,
@@ -125,7 +126,7 @@ def test_the_papers_measures_by_hand():
     assert measures["converged_reliance:t"] == 2 / 79
 
 
-@pytest.mark.parametrize("name", ["drop", "chat", "dagger", "adaptive"])
+@pytest.mark.parametrize("name", ["drop", "chat", "dagger", "adaptive", "earned"])
 def test_a_good_teacher_gives_a_jumpstart(name, tmp_path):
     conditions = {"alone": {"reliance": {"kind": "share"}}, "helped": {}}
     runs = socialrl.run(
