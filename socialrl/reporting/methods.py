@@ -224,6 +224,8 @@ def _other_sentences(family: str, table: Table, before: Table) -> str:
     """The sentences of a description that `before`'s lacks, as clauses."""
     usual = describe(family, before).split(". ")
     own = describe(family, table).split(". ")
+    if len(own) == 1:  # A world with no prose of its own.
+        return f"some values were changed{_changes(table, before)}" if own != usual else ""
     changed = [text[0].lower() + text[1:] for text in own[1:] if text not in usual]
     return "; ".join(changed if own[0] == usual[0] else [f"it was {own[0]}", *changed])
 

@@ -98,6 +98,6 @@ def test_the_methods_say_which_conditions_had_which_values(tmp_path):
         "crossed condition (“a” and “b”) and rewards fall (-1 and -2) in a 2 × 2 design",  # noqa: RUF001
         "In “b”, the learner played every training game itself.",
         "In “a”, the teacher “t” was a random player.",
-        "in a changed world (turns = 20)",
+        "In tests, some values were changed (turns = 20)",
     ):
         assert words in text

@@ -101,7 +101,7 @@ def test_learning_speed_is_that_of_the_learners_own_tests(crossed):
 def test_claims_get_their_verdicts(crossed):
     assert crossed.claims["verdict"].tolist() == ["holds", "fails", *["holds"] * 4]
     assert set(crossed.claims["written"]) == {"before results"}
-    assert crossed.claims["evidence"][1].startswith("world.turns = 30")
+    assert crossed.claims["evidence"][1].startswith("time limit = 30")
 
 
 def test_a_claim_that_is_added_changed_or_dropped_after_results_is_marked(folder):
