@@ -20,7 +20,7 @@ from socialrl.training.loop import RULE_DECIDES, GameRange, Parts
 from socialrl.training.measures import mean_where_defined
 from socialrl.training.pace import Pace
 from socialrl.training.settings import Phase, Transfer
-from socialrl.training.side_by_side import LANES, Lanes
+from socialrl.training.side_by_side import LANES, MOST_UNITS_ALONE, Lanes
 from socialrl.training.turns import Turns, retrace
 from socialrl.worlds import Spaces
 from socialrl.worlds.bushes import BushSettings
@@ -122,7 +122,8 @@ class Evaluation:
         return self._lasting[phase.games]
 
     def _side_by_side(self, phase: Phase) -> Lanes | None:
-        if not isinstance(policy := self.assembly.learner.policy, Network):
+        policy = self.assembly.learner.policy
+        if not isinstance(policy, Network) or policy.units <= MOST_UNITS_ALONE:
             return None
         stages = [self.assembly.fresh_stage(phase, phase.test_world) for _ in range(LANES)]
         seats = [self.assembly.parts(stage, [])._replace(learner=0) for stage in stages]

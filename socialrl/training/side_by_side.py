@@ -24,6 +24,7 @@ from socialrl.training.loop import (
 from socialrl.worlds import PLAYING
 
 LANES = 8
+MOST_UNITS_ALONE = 32  # Up to here the weights are cheap to read, and changing lanes costs more.
 IDLE = -1
 
 

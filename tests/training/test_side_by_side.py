@@ -22,7 +22,7 @@ from socialrl.training.side_by_side import Lanes
     ids=str,
 )
 def test_games_side_by_side_go_exactly_as_they_do_alone(learner, games):
-    assembly = assemble({"learner": learner | {"learning_rate": 0.01}})
+    assembly = assemble({"learner": {"hidden": 33, "learning_rate": 0.01} | learner})
     _, lanes = Evaluation(assembly)._testers(assembly.settings.phases[0])
     train(training(assembly), 50)  # The lanes follow the weights.
     assert isinstance(lanes, Lanes)
