@@ -31,7 +31,6 @@ _OPTIONS: dict[str, Any] = {
     "forceinline": True,
     "no_cfunc_wrapper": True,
 }
-_PLAIN_VALUES = (np.ndarray, int, float, np.generic)
 _PARTS: set[type] = set()
 _FROZEN: dict[FunctionType, str] = {}  # Users' functions, as they stood when first compiled.
 
@@ -183,13 +182,16 @@ def _expose(name: str) -> None:
 
 def _classes(value: Any) -> set[type]:
     """Those of a part and all the parts in it."""
-    classes, waiting = set(), [value]
+    waiting = [value]
     for member in waiting:  # The list grows as it is read.
         if isinstance(member, tuple):
             waiting += member
-        if not isinstance(member, _PLAIN_VALUES):
-            classes.add(type(member))
-    return classes
+    return set(filter(_is_not_plain, set(map(type, waiting))))
+
+
+@cache
+def _is_not_plain(cls: type) -> bool:
+    return not issubclass(cls, np.ndarray | np.generic | int | float)
 
 
 def prepare_users_part(part: Any) -> None:
@@ -216,10 +218,13 @@ def is_compiled(*parts: Any) -> bool:
 
 def entry_point(function: F, *parts: Any) -> F:
     """`function` compiled for these parts, or as it is if one of them is plain Python."""
-    classes = {cls for value in parts for cls in _classes(value)}
-    if not classes <= _PARTS:
-        return function
-    return cast(F, _entry_point(function, frozenset(cls for cls in classes if not _is_ours(cls))))
+    classes = frozenset().union(*map(_classes, parts))
+    return cast(F, _entry_point(function, _users(classes))) if classes <= _PARTS else function
+
+
+@cache
+def _users(classes: frozenset[type]) -> frozenset[type]:
+    return frozenset(cls for cls in classes if not _is_ours(cls))
 
 
 @cache
