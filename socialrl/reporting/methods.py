@@ -1,5 +1,6 @@
 """The methods paragraph. Each part describes itself; this says which conditions had which."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import combinations
@@ -41,6 +42,7 @@ ANOVA_NAMES = {
         "the Greenhouse-Geisser correction",
     ),
 }
+SENTENCE_END = re.compile(r"\. (?![^“]*”)")  # Not within quotes, as in a layout or a name.
 MOST_VERSIONS = 12  # Of one sentence.
 
 
@@ -222,8 +224,7 @@ def _upbringing(teacher: Table, arm: ArmRecord) -> str:
 
 def _other_sentences(family: str, table: Table, before: Table) -> str:
     """The sentences of a description that `before`'s lacks, as clauses."""
-    usual = describe(family, before).split(". ")
-    own = describe(family, table).split(". ")
+    usual, own = (SENTENCE_END.split(describe(family, each)) for each in (before, table))
     if len(own) == 1:  # A world with no prose of its own.
         return f"some values were changed{_changes(table, before)}" if own != usual else ""
     changed = [text[0].lower() + text[1:] for text in own[1:] if text not in usual]

@@ -161,3 +161,10 @@ def test_a_teachers_training_is_told_in_sentences():
     assert "except that the rewards were 0.3 for a bite, 1 for surviving" in text
     assert "a target network copied every 500 games" in text
     assert "in those, the forager began with an energy of 15." in text
+
+
+def test_a_test_worlds_layout_is_given_whole():
+    layouts = {"world": {"layout": "B F .\n. . W"}, "test": {"world": {"layout": "B F .\nW . ."}}}
+    rows = plan(merge(BASE, layouts)).arms[0].settings.phases[0].test_world.layout.splitlines()
+    in_tests = paragraph(merge(BASE, layouts)).partition("In tests, ")[2]
+    assert f"“{' / '.join(rows)}”" in in_tests
