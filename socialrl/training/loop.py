@@ -1,6 +1,7 @@
 """The game loop: the same one for every world, learner, teacher and rule, in training and tests.
 
-It is compiled when all the parts can be, and runs as plain Python when one cannot.
+It is compiled, and calls out to a rule or a torch network in plain Python. Any other such part
+makes all of it run as plain Python.
 """
 
 from typing import Any, NamedTuple
@@ -9,10 +10,12 @@ import numpy as np
 
 from socialrl.compiled import Dice, Record, entry_point, inline, part
 from socialrl.compiled.dice import nth
+from socialrl.compiled.parts import is_compiled
 from socialrl.learners import EXPLORING, LEARNER, GameLog
 from socialrl.learners.base import best, scheduled, softmax_choice
 from socialrl.reliance import TURN_BY_TURN
 from socialrl.teachers.demonstrations import Game
+from socialrl.training.python_rule import PythonRule
 from socialrl.worlds import PLAYING
 
 RULE_DECIDES = -3  # In place of a player that is imposed on every game.
@@ -208,6 +211,9 @@ class Played(NamedTuple):
 
 
 def play(parts: Parts, games: GameRange, keep_actions: bool = False) -> Played:
+    if not is_compiled(parts.rule) and is_compiled(parts._replace(rule=0)):
+        called = PythonRule.around(parts.rule, parts.teachers, parts.log, parts.dice)
+        parts = parts._replace(rule=called)
     count = games.last - games.first
     results = GameResult.array(count)
     taught = np.zeros((count, parts.teachers.teachers), np.int64)

@@ -1,9 +1,11 @@
+import gc
 import os
 import shutil
 import subprocess
 import sys
 from typing import NamedTuple
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,6 +14,7 @@ from numba import njit
 from support import ROOT, close, python
 
 from socialrl.compiled import Dice, Record, entry_point, part
+from socialrl.compiled.callbacks import Callback
 from socialrl.compiled.dice import key_for, nth
 from socialrl.compiled.vectors import LANES, load, store
 from socialrl.learners.algebra import add_product, tanh
@@ -151,3 +154,17 @@ import numba, socialrl.study.execution
 print("torch" in sys.modules, dict(os.environ) == before, repr(numba.config.CACHE_DIR))
 """
     assert python(code).splitlines() == ["[]", "False True ''"]
+
+
+def _call(callback, number):
+    return callback.call(number)
+
+
+@pytest.mark.parametrize("call", [_call, numba.njit(_call)], ids=["plain", "compiled"])
+def test_a_callback_keeps_its_function_alive_and_passes_on_answers_and_errors(call):
+    callback = Callback.to(lambda number: None if number == 1 else -(2**40) // number)
+    gc.collect()
+    assert call(callback, 2) == -(2**39)
+    assert call(callback, 1) == 0
+    with pytest.raises(ZeroDivisionError):
+        call(callback, 0)
