@@ -7,6 +7,7 @@ import numpy as np
 from socialrl.compiled import Record, part
 
 WHOLE_GAME = 0  # As a window length.
+NOW, LATER, LATER_ONLINE = range(3)  # Sets of Q-values. The target network gives those of LATER.
 
 
 class Reading(Record):

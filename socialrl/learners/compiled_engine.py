@@ -7,7 +7,7 @@ import numpy as np
 from socialrl.compiled import inline, large_kernel, part
 from socialrl.compiled.vectors import LANES, WIDE, load, load_wide, matrix, staggered, store
 from socialrl.learners.algebra import Adam, adam_step, add_product, transpose
-from socialrl.learners.batch import Batch, Reading
+from socialrl.learners.batch import LATER, NOW, Batch, Reading
 from socialrl.learners.cells import (
     FEED_FORWARD,
     Cell,
@@ -92,9 +92,10 @@ class CompiledEngine(NamedTuple):
             matrix(cell.columns(units), units),
         )
 
-    def predict(self, use_target: bool, batch: Batch, reading: Reading, q: np.ndarray) -> None:
-        weights = self.target if use_target else self.weights
-        forward(weights, self.bias, self.tape, batch, reading, q)
+    def predict(self, which: int, batch: Batch, q: np.ndarray) -> None:
+        weights = self.target if which == LATER else self.weights
+        reading = batch.now if which == NOW else batch.later
+        forward(weights, self.bias, self.tape, batch, reading, q[which])
 
     def head_backward(self, dq: np.ndarray, here: int) -> None:
         """From one step's Q-values, back through the linear layer."""

@@ -10,7 +10,7 @@ import numpy as np
 from socialrl.compiled import Dice, Record, inline, kernel, part_like
 from socialrl.learners.algebra import Adam
 from socialrl.learners.base import Learner, Policy, Schedule, first_best, scheduled
-from socialrl.learners.batch import Batch, Reading
+from socialrl.learners.batch import LATER, LATER_ONLINE, NOW, Batch
 from socialrl.learners.experience import GameLog
 from socialrl.learners.imitation import Imitation
 from socialrl.learners.replay import Replay
@@ -22,8 +22,6 @@ from socialrl.learners.targets import (
     turns_ahead,
 )
 
-NOW, LATER, LATER_ONLINE = range(3)  # The target network values the later states.
-
 
 class Engine(Protocol):
     """Runs the network on batches, and trains it."""
@@ -31,8 +29,8 @@ class Engine(Protocol):
     @property
     def adam(self) -> Adam: ...
 
-    def predict(self, use_target: bool, batch: Batch, reading: Reading, q: np.ndarray) -> None:
-        """Write the Q-values of the steps that `reading` wants into `q`."""
+    def predict(self, which: int, batch: Batch, q: np.ndarray) -> None:
+        """Write one set of Q-values into `q[which]`, for the steps that are wanted."""
 
     def backward(self, batch: Batch) -> None:
         """Add to the gradient, from `batch.dq` and the last `predict`."""
@@ -125,10 +123,10 @@ class Dqn(NamedTuple):
     def find_gradient(self) -> None:
         batch, replay = self.batch, self.replay
         if self.td.td_weight:
-            self.engine.predict(True, batch, batch.later, self.q[LATER])
+            self.engine.predict(LATER, batch, self.q)
             if self.method.double:
-                self.engine.predict(False, batch, batch.later, self.q[LATER_ONLINE])
-        self.engine.predict(False, batch, batch.now, self.q[NOW])
+                self.engine.predict(LATER_ONLINE, batch, self.q)
+        self.engine.predict(NOW, batch, self.q)
         chooser = LATER_ONLINE if self.method.double else LATER
         td_gradient(self.td, self.method.huber, batch, replay.moves, self.q, chooser)
         if self.imitation.weighting.has_loss:

@@ -18,6 +18,7 @@ from socialrl.learners.dqn import Dqn, Engine, Method
 from socialrl.learners.network import CARRIED, Network
 from socialrl.learners.priorities import Prioritising
 from socialrl.learners.replay import Replay
+from socialrl.learners.torch_parts import TorchEngine, TorchPolicy
 from socialrl.learners.value_learner import SHARED_RATES, ValueLearnerSettings
 from socialrl.settings import Games, Probability, Settings
 from socialrl.worlds import Spaces
@@ -147,10 +148,11 @@ class DqnSettings(ValueLearnerSettings):
         network.from_arrays(start)
         if self.engine == "compiled":
             return network
-        from socialrl.learners.torch_engine import TorchPolicy
+        from socialrl.learners.torch_engine import TorchNetwork
 
         make = partial(self._network(folder), encoder.inputs, self.hidden, len(spaces.actions))
-        policy = TorchPolicy(encoder, make, self.device, key, window)
+        module = TorchNetwork(make, self.device, key, is_users=bool(self.network))
+        policy = TorchPolicy.new(encoder, module, len(spaces.actions), window)
         if not self.network:
             policy.from_arrays(network.to_arrays())
         return policy
@@ -161,13 +163,12 @@ class DqnSettings(ValueLearnerSettings):
             self._shape(), spaces.max_turns, len(policy.encoder.slots), len(spaces.actions)
         )
         adam = Adam.of(self, rate=self.learning_rate, steps=0)
+        q = np.zeros((3, *batch.dq.shape), np.float32)
         engine: Engine
         if self.engine == "compiled":
             engine = CompiledEngine.new(policy, CELLS[self.cell], batch, adam)
         else:
-            from socialrl.learners.torch_engine import TorchEngine
-
-            engine = TorchEngine(policy, adam, key)
+            engine = TorchEngine.new(policy, batch, q, adam)
         lasting, how = self.demonstrations, Prioritising.of(self.priority, highest=1)
         return Dqn(
             policy=policy,
@@ -181,7 +182,7 @@ class DqnSettings(ValueLearnerSettings):
                 policy.encoder, spaces, self.replay_games, lasting.games, lasting.share, how
             ),
             batch=batch,
-            q=np.zeros((3, *batch.dq.shape), np.float32),
+            q=q,
         )
 
     def retune(self, learner: Dqn, tuning: Tuning) -> Dqn:
@@ -196,7 +197,7 @@ class DqnSettings(ValueLearnerSettings):
         turn = step * (steps if self.memory == "window" and self.window != "game" else 1)
         update = 1.5 * step * steps * self.batch
         if self.engine == "torch":
-            turn, update = turn + 100, update + 3000
+            turn, update = turn + 30, update + 1000
         return turn, update * self.updates_per_game
 
     def describe(self) -> str:

@@ -143,6 +143,9 @@ class Network(NamedTuple):
         wider = self.new(self.encoder, self._cell(), self.units, 0, self.window, lanes)
         return wider._replace(weights=self.weights)
 
+    def starts_games_together(self) -> bool:
+        return False
+
     def forget(self, lane: int) -> None:
         self.begun[lane] = False
         for j in range(0, self.tape.hidden.shape[1], LANES):

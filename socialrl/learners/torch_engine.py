@@ -1,8 +1,7 @@
 """The torch engine: any torch module as the network, on any device."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from copy import deepcopy
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,9 @@ import torch
 
 from socialrl.errors import BadInput
 from socialrl.learners.algebra import Adam
-from socialrl.learners.batch import Batch, Reading
-from socialrl.learners.network import CARRIED
+from socialrl.learners.batch import LATER, NOW, Batch
+from socialrl.learners.torch_layers import speed_up
 from socialrl.storage import Arrays
-from socialrl.worlds.encoding import Encoder
 
 
 @contextmanager
@@ -65,36 +63,26 @@ def _to_tensors(arrays: Arrays, prefix: str = "") -> dict[str, torch.Tensor]:
     return {name.removeprefix(prefix): torch.tensor(arrays[name]) for name in names}
 
 
-class TorchPolicy:
-    def __init__(
-        self, encoder: Encoder, make: Callable[[], Any], device: str, key: int, window: int
-    ) -> None:
+class TorchNetwork:
+    """A module on its device. `key` seeds its first weights, and any chance in its training."""
+
+    def __init__(self, make: Callable[[], Any], device: str, key: int, is_users: bool) -> None:
+        self.make, self.device, self.key = make, torch.device(device), key
+        # Our own module stays all torch's, as the check on the compiled engine.
+        self.has_our_layers = is_users and self.device.type == "cpu"
+        self.module = self.twin()
+
+    def plain_twin(self) -> Any:
+        """Another such module, with its first weights."""
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(key)
-            self.module = make().to(device).eval()
-        self.encoder, self.device, self.window = encoder, device, window
-        self.memory: Any = None
-        self.recent: list[np.ndarray] = []
+            torch.manual_seed(self.key)
+            return self.make().to(self.device).eval()
 
-    def begin(self) -> None:
-        self.memory, self.recent = None, []
-
-    def evaluate(self, seen: np.ndarray, q: np.ndarray) -> None:
-        latest = self.encoder.dense(seen)
-        if self.window == CARRIED:
-            self.recent = [latest]
-        else:  # As in replay, the first observation stands in for the turns before it.
-            self.recent = [*self.recent[1:], latest] if self.recent else [latest] * self.window
-            self.memory = None
-        inputs = torch.from_numpy(np.array(self.recent)[:, None]).to(self.device)
-        with one_thread(), without_onednn(), torch.inference_mode():
-            values, self.memory = self.module(inputs, self.memory)
-        q[:] = values.cpu().numpy()[-1, 0]
-
-    def recall(self) -> Arrays:
-        pieces = self.memory if isinstance(self.memory, tuple) else (self.memory,)
-        named = zip(("hidden", "cell"), pieces, strict=False)
-        return _to_arrays({name: piece.flatten() for name, piece in named if piece is not None})
+    def twin(self) -> Any:
+        module = self.plain_twin()
+        if self.has_our_layers:
+            speed_up(module)
+        return module
 
     def to_arrays(self) -> Arrays:
         return _to_arrays(self.module.state_dict())
@@ -102,51 +90,81 @@ class TorchPolicy:
     def from_arrays(self, arrays: Arrays) -> None:
         self.module.load_state_dict(_to_tensors(arrays))
 
-    export_state, import_state = to_arrays, from_arrays
+
+class Player:
+    """Runs the network on the inputs in `recent`, and writes the last turn's values into `q`."""
+
+    def __init__(self, network: TorchNetwork, recent: np.ndarray, q: np.ndarray) -> None:
+        self.network, self.recent, self.q = network, torch.from_numpy(recent), q
+        self.memory: Any = None
+        has_lstm = any(isinstance(layer, torch.nn.LSTM) for layer in network.module.modules())
+        self.backend = without_onednn if has_lstm else nullcontext
+
+    def run(self, remembers: int) -> None:
+        with one_thread(), self.backend(), torch.inference_mode():
+            # A copy, since a module may keep its inputs as its memory.
+            inputs = self.recent.to(self.network.device, copy=True)
+            values, self.memory = self.network.module(inputs, self.memory if remembers else None)
+            self.q[:] = values.cpu().numpy()[-1]
+
+    def recall(self) -> Arrays:
+        pieces = self.memory if isinstance(self.memory, tuple) else (self.memory,)
+        named = zip(("hidden", "cell"), pieces, strict=False)
+        return _to_arrays({name: piece.flatten() for name, piece in named if piece is not None})
 
 
-class TorchEngine:
-    def __init__(self, policy: TorchPolicy, adam: Adam, key: int) -> None:
-        self.policy, self.target, self.key = policy, deepcopy(policy.module), key
-        self.optimiser = torch.optim.Adam(policy.module.parameters(), fused=True)
-        self.adam, self.updates = adam, 0
+class Trainer:
+    """The steps of an update, as `dqn.Engine` describes them."""
 
-    @one_thread()
-    def predict(self, use_target: bool, batch: Batch, reading: Reading, q: np.ndarray) -> None:
-        width, steps = batch.width, int(reading.steps)
-        rows = slice(reading.first * width, (reading.first + steps) * width)
-        inputs = torch.zeros(steps * width, self.policy.encoder.inputs)
+    def __init__(
+        self, network: TorchNetwork, batch: Batch, inputs: int, q: np.ndarray, adam: Adam
+    ) -> None:
+        self.network, self.batch, self.inputs, self.q, self.adam = network, batch, inputs, q, adam
+        self.target, self.updates = network.twin(), 0
+        self.optimiser = torch.optim.Adam(network.module.parameters(), fused=True)
+        self.copy_to_target(0)
+
+    def dense_inputs(self, which: int) -> torch.Tensor:
+        batch, reading = self.batch, self.batch.now if which == NOW else self.batch.later
+        first, steps = int(reading.first), int(reading.steps)
+        rows = slice(first * batch.width, (first + steps) * batch.width)
+        inputs = torch.zeros(steps * batch.width, self.inputs)
         indices = torch.from_numpy(batch.indices[rows]).long()
         inputs.scatter_add_(1, indices, torch.from_numpy(batch.values[rows]))
-        inputs = inputs.view(steps, width, -1).to(self.policy.device)
-        if reading is batch.later:
-            with torch.no_grad():
-                values, _ = (self.target if use_target else self.policy.module)(inputs, None)
-        else:
+        return inputs.view(steps, batch.width, -1).to(self.network.device)
+
+    @one_thread()
+    def predict(self, which: int) -> None:
+        inputs, online = self.dense_inputs(which), self.network.module
+        if which == NOW:
             # Dropout and the like draw from a stream of this update's own, so resuming is exact.
             with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(self.key + self.updates)
-                values, _ = self.policy.module.train()(inputs, None)
-            self.policy.module.eval()
-        self.q = values.flatten(0, 1)
-        q[: len(self.q)] = self.q.detach().cpu().numpy()
+                torch.default_generator.manual_seed(self.network.key + self.updates)
+                values, _ = online.train()(inputs, None)
+            online.eval()
+            self.values = values
+        else:
+            with torch.inference_mode():
+                values, _ = (self.target if which == LATER else online)(inputs, None)
+        rows = values.numpy(force=True).reshape(-1, self.q.shape[2])
+        self.q[which, : len(rows)] = rows
 
     @one_thread()
-    def backward(self, batch: Batch) -> None:
-        slopes = batch.dq[: batch.end_row()].copy()
-        slopes[: batch.first_scored_row()] = 0
-        self.q.backward(torch.from_numpy(slopes).to(self.policy.device))
+    def backward(self, _: int) -> None:
+        slopes = self.batch.dq[: self.batch.end_row()].copy()
+        slopes[: self.batch.first_scored_row()] = 0
+        self.values.backward(torch.from_numpy(slopes).to(self.network.device).view_as(self.values))
 
     @one_thread()
-    def descend(self) -> None:
+    def descend(self, _: int) -> None:
         rates = {"lr": float(self.adam.rate), "weight_decay": float(self.adam.weight_decay)}
         self.optimiser.param_groups[0].update(rates)  # A phase may have changed them.
         self.optimiser.step()
         self.optimiser.zero_grad()
         self.updates += 1
 
-    def copy_to_target(self) -> None:
-        self.target.load_state_dict(self.policy.module.state_dict())
+    def copy_to_target(self, _: int) -> None:
+        self.target.load_state_dict(self.network.module.state_dict())
 
     def export_state(self) -> Arrays:
         arrays = _to_arrays(self.target.state_dict(), "target.")

@@ -147,9 +147,11 @@ class Results:
         if not isinstance(run.settings.learner, DqnSettings):
             raise BadInput(f"{run.name!r} learns a table, not a network.")
         learner = run.settings.learner.model_copy(update={"engine": "torch", "device": "cpu"})
-        policy = learner.policy(run.spaces, self.folder)
-        policy.from_arrays(run.alone(trained).learner.policy.to_arrays())
-        return policy.module
+        network = learner.policy(run.spaces, self.folder).network
+        network.from_arrays(run.alone(trained).learner.policy.to_arrays())
+        module = network.plain_twin()
+        module.load_state_dict(network.module.state_dict())
+        return module
 
     def turns(
         self,

@@ -11,6 +11,7 @@ from socialrl.compiled.parts import is_compiled
 from socialrl.compiled.state import Unsaveable, export_state, import_state
 from socialrl.learners import LEARNER
 from socialrl.learners.network import Network
+from socialrl.learners.torch_parts import TorchPolicy
 from socialrl.storage import Arrays
 from socialrl.teachers import Member, PriorSettings, Stage
 from socialrl.training import behaviour
@@ -98,32 +99,44 @@ def _joined(tests: list[Test]) -> Test:
     return Test(np.concatenate(results), np.concatenate(measures))
 
 
+class Testers(NamedTuple):
+    """The learner in one phase's test world."""
+
+    phase: Phase
+    with_judge: Parts | None
+    alone: Parts
+    side_by_side: Lanes | None
+
+
 class Evaluation:
     def __init__(self, assembly: Assembly) -> None:
         self.assembly, self.settings, self.pace = assembly, assembly.settings, Pace()
         self.side_games = min(SIDE_GAMES, self.settings.test.final_games)
-        self._lasting: dict[range, tuple[Parts | None, Parts | Lanes]] = {}
+        self._lasting: Testers | None = None
 
     def _play(self, parts: Parts | Lanes, games: GameRange) -> Test:
         pieces = self.pace.pieces(parts, games)
         return _joined([Test(piece.results, piece.measures) for piece in pieces])
 
-    def _testers(self, phase: Phase) -> tuple[Parts | None, Parts | Lanes]:
-        """The learner with its judge, and alone. Users' parts may remember, so are built anew."""
-        if phase.games in self._lasting:
-            return self._lasting[phase.games]
+    def _testers(self, phase: Phase) -> Testers:
+        """Users' parts may remember, so are built anew for each test."""
+        if self._lasting and self._lasting.phase is phase:
+            return self._lasting
         assembly = self.assembly
         stage = assembly.fresh_stage(phase, phase.test_world)
-        with_judge, alone = assembly.judged_parts(phase, stage), assembly.parts(stage, [])
+        testers = Testers(
+            phase, assembly.judged_parts(phase, stage), assembly.parts(stage, []), None
+        )
         users_parts = (phase.test_world, *self.settings.teachers.values())
-        if any(map(is_foreign, users_parts)) or not is_compiled(alone):
-            return with_judge, alone
-        self._lasting = {phase.games: (with_judge, self._side_by_side(phase) or alone)}
-        return self._lasting[phase.games]
+        if any(map(is_foreign, users_parts)) or not is_compiled(testers.alone):
+            return testers
+        self._lasting = testers._replace(side_by_side=self._side_by_side(phase))
+        return self._lasting
 
     def _side_by_side(self, phase: Phase) -> Lanes | None:
         policy = self.assembly.learner.policy
-        if not isinstance(policy, Network) or policy.units <= MOST_UNITS_ALONE:
+        is_wide = isinstance(policy, Network) and policy.units > MOST_UNITS_ALONE
+        if not is_wide and not isinstance(policy, TorchPolicy):
             return None
         stages = [self.assembly.fresh_stage(phase, phase.test_world) for _ in range(LANES)]
         seats = [self.assembly.parts(stage, [])._replace(learner=0) for stage in stages]
@@ -145,26 +158,30 @@ class Evaluation:
     def _alone(self) -> Parts:
         return self.assembly.parts(final_stage(self.assembly), [])
 
-    def _test(self, phase: Phase, games: GameRange, most_judged: int) -> Test:
-        (with_judge, alone), count = self._testers(phase), int(games.last)
+    def _test(self, phase: Phase, games: GameRange, is_final: bool) -> Test:
+        _, with_judge, alone, side_by_side = self._testers(phase)
+        if is_final and side_by_side and isinstance(side_by_side.network, TorchPolicy):
+            side_by_side = None
+        count = int(games.last)
+        most_judged = count if is_final else JUDGED_GAMES
         games.discount, pieces, judged = phase.learner.discount, [], 0
         if with_judge:
             games.last, games.judged = (judged := min(most_judged, count)), True
             pieces.append(self._play(with_judge, games))
         if judged < count:
             games.first, games.last, games.judged = judged, count, False
-            pieces.append(self._play(alone, games))
+            pieces.append(self._play(side_by_side or alone, games))
         return _joined(pieces)._replace(judged=judged)
 
     def during_training(self, trained: int) -> Test:
         """The test after so many training games, in the world of their phase."""
         games = self._final_games(self.settings.test.games)
         games.key = self.assembly.key(Purpose.TEST, trained)
-        return self._test(self.settings.phase_after(trained), games, JUDGED_GAMES)
+        return self._test(self.settings.phase_after(trained), games, is_final=False)
 
     def final(self) -> Test:
         count = self.settings.test.final_games
-        return self._test(self.settings.phases[-1], self._final_games(count), count)
+        return self._test(self.settings.phases[-1], self._final_games(count), is_final=True)
 
     def _transfer_games(self, transfer: Transfer) -> GameRange:
         games = self._final_games(transfer.games)

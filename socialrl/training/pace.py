@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from socialrl.compiled.vectors import padded
 from socialrl.training.loop import GameRange, Parts, Played, play
 from socialrl.training.side_by_side import Lanes
 
@@ -22,6 +23,8 @@ class Pace:
         while games.first < end:
             if keep_actions and isinstance(parts, Parts):
                 self.games = min(self.games, MOST_KEPT_ACTIONS // len(parts.log.turns))
+            if isinstance(parts, Lanes):  # So that timing cannot move a game to another lane.
+                self.games = padded(self.games, len(parts.seats))
             games.last, began = min(end, games.first + self.games), time.monotonic()
             if isinstance(parts, Lanes):
                 played = parts.play(games)

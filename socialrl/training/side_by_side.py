@@ -1,6 +1,7 @@
 """Test games played several at a time, so that one pass over the weights serves them all.
 
-Each game goes just as it would alone in `loop.py`.
+With the compiled engine each game goes just as it would alone in `loop.py`. torch rounds a batch
+differently from one game, so its final tests, which can be watched again, are played alone.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from socialrl.compiled import entry_point
 from socialrl.compiled.shelves import pick, shelve
 from socialrl.learners import LEARNER
 from socialrl.learners.network import Network
+from socialrl.learners.torch_parts import TorchPolicy
 from socialrl.training.loop import (
     GameRange,
     GameResult,
@@ -29,7 +31,7 @@ IDLE = -1
 
 
 class Lanes(NamedTuple):
-    network: Network  # With a memory for each lane.
+    network: Network | TorchPolicy  # With a memory for each lane.
     seats: tuple[Parts, ...]  # For each lane, its own world, log and dice.
 
     def play(self, games: GameRange) -> Played:
@@ -44,7 +46,7 @@ class Lanes(NamedTuple):
 
 
 def _play(
-    network: Network,
+    network: Network | TorchPolicy,
     seats: tuple[Parts, ...],
     games: GameRange,
     playing: np.ndarray,
@@ -55,6 +57,7 @@ def _play(
     """`playing` holds each lane's row of `results`. A lane whose game ends takes the next one."""
     shelf, begun, ended = shelve(seats), 0, 0
     while ended < len(results):
+        may_begin = begun == ended or not network.starts_games_together()
         for lane in range(len(playing)):
             seat, k = pick(shelf, lane), playing[lane]
             log, now = seat.log, seat.log.now
@@ -66,7 +69,7 @@ def _play(
                     seat.world.measure(measures[k])
                     diagnose(log, games.discount, results[k])
                     playing[lane], ended = IDLE, ended + 1
-            if playing[lane] == IDLE and begun < len(results):
+            if playing[lane] == IDLE and may_begin and begun < len(results):
                 deal(seat, games, games.first + begun, results[begun])
                 set_up(seat, games, LEARNER, results[begun])
                 network.forget(lane)

@@ -112,7 +112,10 @@ class Encoder(NamedTuple):
     def expand(
         self, seen: np.ndarray, indices: np.ndarray, values: np.ndarray, out: np.ndarray
     ) -> None:
+        """Write the whole input vector into `out`."""
         self.encode(seen, indices, values)
+        for index in range(len(out)):
+            out[index] = 0
         for k in range(len(indices)):
             out[indices[k]] += values[k]
 

@@ -77,7 +77,9 @@ def test_the_td_gradient_is_that_of_torchs_own_loss(loss):
     moves = dqn.replay.moves[batch.places[128:160]]
     online, rows = dqn.policy.module, range(32)
     with torch.no_grad():
-        future = dqn.engine.target(inputs[1:])[0][-1][rows, online(inputs[1:])[0][-1].argmax(1)]
+        future = dqn.engine.trainer.target(inputs[1:])[0][-1][
+            rows, online(inputs[1:])[0][-1].argmax(1)
+        ]
     target = torch.tensor(moves["reward"].copy()).float() + 0.9 * future * torch.tensor(
         ~moves["terminal"]
     )
