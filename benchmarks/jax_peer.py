@@ -1,4 +1,4 @@
-"""The main job in JAX, for timing against: python benchmarks/jax_peer.py [GAMES]
+"""The main job in JAX, for timing against: python benchmarks/jax_peer.py [GAMES] [UNITS]
 
 The world, network and schedule are those of benchmarks/peer.toml. Whole blocks of games are one
 compiled program, which is as fast as we could make JAX on one core. The last line is the
@@ -22,7 +22,8 @@ import optax
 from jax import Array, lax
 
 SIDE, SIGHT, TURNS, EAT = 10, 4, 50, 4
-UNITS, WINDOW, BATCH, REPLAY, TARGET_EVERY = 32, 5, 32, 5000, 500
+UNITS = int(sys.argv[2]) if sys.argv[2:] else 32
+WINDOW, BATCH, REPLAY, TARGET_EVERY = 5, 32, 5000, 500
 TEST_EVERY, TEST_GAMES, TEST_LANES = 1000, 900, 60
 MARKS, HUNGER, BIAS = 5, 180, 181  # One-hot inputs per observation, and two more weight rows.
 ACTION, REWARD = MARKS + 1, MARKS + 2  # A replay row: marks, energy, action, ten times the reward.

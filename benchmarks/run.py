@@ -1,14 +1,18 @@
-"""The tables of docs/performance.md: python benchmarks/run.py [peer] [sizes] [rules] [mechanisms]
+"""The tables of docs/performance.md: python benchmarks/run.py [TABLE ...]
+
+The tables are `peers` (the default), `sizes`, `rules` and `mechanisms`.
 
 Each time is one whole run on one core, with its tests and saving, after a warm-up that compiles.
-The peer needs `pip install jax optax`.
+The JAX peer needs `pip install jax optax`.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +22,14 @@ from socialrl.study.plan import plan
 
 HERE = Path(__file__).parent
 GAMES = 200_000
+USERS_GRU = {"learner.engine": "torch", "learner.network": "gru:Gru"}
+RACES = {  # The peer, the games, the units, and our other settings.
+    "LSTM of 32 units, against JAX": ("jax", GAMES, 32, {}),
+    "128 units": ("jax", 20_000, 128, {}),
+    "400 units": ("jax", 4000, 400, {}),
+    "a user's torch GRU, against plain PyTorch": ("torch", 10_000, 32, USERS_GRU),
+    '`cell = "gru"`, against plain PyTorch': ("torch", 10_000, 32, {"learner.cell": "gru"}),
+}
 SIZES = {
     "16 units": {"learner.hidden": 16},
     "32 units": {},
@@ -50,12 +62,15 @@ def timed(folder: Path, games: int, changes: dict[str, Any]) -> tuple[float, flo
     tests = {"test.every": min(games, 1000), "test.games": max(1, min(games, 1000) * 9 // 10)}
     tests["test.final_games"] = max(1, games // 200)
     study = plan(HERE / "peer.toml", changes | tests | {"games": games, "seeds": [games % GAMES]})
-    for job in jobs_of(study, folder):
-        began = time.perf_counter()
+    *teachers, run = jobs_of(study, folder)
+    for job in teachers:
         perform(job)
-    return time.perf_counter() - began, load_arrays(job.path / "result.safetensors")[1]["measures"][
-        "score"
-    ]
+    began = time.perf_counter()
+    perform(run)
+    seconds = time.perf_counter() - began
+    _, notes = load_arrays(run.path / "result.safetensors")
+    shutil.rmtree(run.path)  # So that it can be timed again.
+    return seconds, notes["measures"]["score"]
 
 
 def per_game(folder: Path, changes: dict[str, Any], seconds: float = 2) -> float:
@@ -67,19 +82,35 @@ def per_game(folder: Path, changes: dict[str, Any], seconds: float = 2) -> float
     return 1e6 * taken / games
 
 
-def peer(folder: Path) -> None:
-    command = [os.environ.get("JAX_PYTHON", sys.executable), HERE / "jax_peer.py", str(GAMES)]
-    theirs, score = map(float, subprocess.check_output(command, text=True).split())
-    timed(folder, 2, {})
-    ours, our_score = timed(folder, GAMES, {})
-    torch = per_game(folder, {"learner.engine": "torch"}, 8) * GAMES / 1e6
-    print(
-        "| one run of 200,000 games | seconds | speed against "
-        "JAX | last test |\n| --- | --- | --- | --- |"
-    )
-    print(f"| compiled engine | {ours:.1f} | {theirs / ours:.2f}x | {our_score:.1f} |")
-    print(f"| JAX peer | {theirs:.1f} | 1x | {score:.1f} |")
-    print(f"| torch engine (extrapolated) | {torch:.0f} | {theirs / torch:.2f}x | |\n")
+@cache
+def peer_timed(library: str, games: int, units: int, sitting: int) -> tuple[float, float]:
+    """Seconds and final score. Races against the same peer share each sitting's run of it."""
+    python = os.environ.get(f"{library.upper()}_PYTHON", sys.executable)
+    command = [python, HERE / f"{library}_peer.py", str(games), str(units)]
+    seconds, score = subprocess.check_output(command, text=True).split()[-2:]
+    return float(seconds), float(score)
+
+
+def peers(folder: Path, sittings: int = 3) -> None:
+    """Each side's best of three runs, taken in turn."""
+    print("| work | games | ours, s | peer, s | lead | last test, ours and the peer's |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    for name, (library, games, units, changes) in RACES.items():
+        changes = changes | {"learner.hidden": units}
+        if library == "torch":
+            changes["learner.explore.games"] = games // 10
+        timed(folder, 2, changes)
+        pairs = [
+            (timed(folder, games, changes), peer_timed(library, games, units, sitting))
+            for sitting in range(sittings)
+        ]
+        (ours, our_score), (theirs, their_score) = map(min, zip(*pairs, strict=True))
+        print(
+            f"| {name} | {games:,} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.2f}x "
+            f"| {our_score:.1f}, {their_score:.1f} |",
+            flush=True,
+        )
+    print()
 
 
 def sizes(folder: Path) -> None:
@@ -98,8 +129,11 @@ def rules(folder: Path) -> None:
     cases = {"25% share": expert | {"reliance.share": 0.25}}
     cases |= {
         kind: expert | {"reliance.kind": kind}
-        for kind in ("fading", "adaptive", "drop", "hat", "chat", "dagger")
+        for kind in ("fading", "adaptive", "drop", "hat", "chat", "earned", "dagger")
     }
+    for name, compiled in {"compiled": True, "in plain Python": False}.items():
+        coin = {"kind": "coin:CoinSettings", "compiled": compiled}
+        cases[f"a user's coin for each game, {name}"] = expert | {"reliance": coin}
     for games in (20, 500):
         for model in ("network", "gaussian", "tree"):
             prior = {"kind": "prior", "demonstrator": "expert", "model": model, "games": games}
@@ -135,7 +169,9 @@ def mechanisms(folder: Path, games: int = 20_000) -> None:
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    tables = {table.__name__: table for table in (peer, sizes, rules, mechanisms)}
+    tables = {table.__name__: table for table in (peers, sizes, rules, mechanisms)}
     with tempfile.TemporaryDirectory() as scratch:
-        for table in sys.argv[1:] or ["peer"]:
+        for users_file in ("gru.py", "coin.py"):
+            shutil.copy(HERE / users_file, scratch)
+        for table in sys.argv[1:] or ["peers"]:
             tables[table](Path(scratch))
