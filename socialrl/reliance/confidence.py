@@ -44,6 +44,10 @@ class Confidence(NamedTuple):
     previous: np.ndarray
     after: np.ndarray
 
+    def follow(self, stage: Stage) -> None:
+        """Take up the learner's discount, which a phase may change."""
+        self.update.discount = stage.learner.discount
+
     def look(self, seen: np.ndarray, trust: np.ndarray) -> None:
         self.tiles.read(self.table, seen, trust[: len(self.after)])
 
@@ -72,7 +76,7 @@ class ConfidenceSettings(RuleSettings):
     """DCU as printed: only the teacher's rewards are divided by the largest reward."""
 
     def retune(self, rule: Any, stage: Stage) -> None:
-        rule.confidence.update.discount = stage.learner.discount
+        rule.confidence.follow(stage)
 
     def confidence(self, stage: Stage, teachers: int) -> Confidence:
         dcu, scale = self.update == "dcu", 1 / (stage.spaces.max_reward or 1)

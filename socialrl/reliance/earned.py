@@ -1,8 +1,9 @@
 """Help that has to earn its place. This rule is our own, and in neither paper.
 
-Within a game, confidence says *when* a teacher steps in: where it is trusted well above the
-learner, and then for a few turns. Confidence looks only a little way ahead and can be badly wrong,
-so between games the rewards that games really earned say *whether* a teacher may, and which.
+The rewards that games really earned say *whether* a teacher may help in a game, and which.
+Confidence says *when*: the teacher steps in for a few turns where it is trusted well above the
+learner. But a learner that still explores a lot needs to see good play, more than to be rescued, so
+in that share of games the teacher takes over at a random turn and finishes.
 """
 
 import math
@@ -45,7 +46,9 @@ class State(Record):
     helper: int  # The teacher who may step into this game.
     spell_ends: int  # The turn on which the learner takes over again.
     usual_gap: float  # Between a teacher's confidence and the learner's, whatever its sign.
-    exploring: float  # The share of the learner's recent turns alone that were random.
+    exploring: float  # The share of recent turns on which the learner would have acted at random.
+    usual_turns: float  # Of its recent games alone.
+    finishes: bool  # Whether the teacher's help in this game is to finish it.
 
 
 @inline
@@ -82,9 +85,8 @@ class Earned(NamedTuple):
 
     def player(self, log: GameLog, dice: Dice) -> int:
         terms, state, roll = self.terms, self.state, dice.random()
-        # A learner that mostly acts at random is not ready to use what it is shown.
-        is_exploring = log.now.learning and dice.random() < state.exploring
-        if is_exploring or roll < terms.alone:
+        state.finishes = log.now.learning and dice.random() < state.exploring
+        if roll < terms.alone:
             state.helper = LEARNER
         elif roll < terms.alone + terms.trial:
             state.helper = 1 + dice.below(len(self.records) - 1)
@@ -97,8 +99,12 @@ class Earned(NamedTuple):
         terms, state, turn = self.terms, self.state, log.now.turn
         learner, trust = EXPLORING if log.now.exploring else LEARNER, log.trust[turn]
         self.confidence.look(log.seen[turn], trust)
+        if state.finishes and dice.random() * state.usual_turns < 1:
+            state.spell_ends = len(log.turns)
         if turn < state.spell_ends:
             return state.helper
+        if state.finishes:
+            return learner
         gap = trust[state.helper] - trust[LEARNER]
         if log.now.learning:
             state.usual_gap += (abs(gap) - state.usual_gap) / GAP_TURNS
@@ -110,8 +116,7 @@ class Earned(NamedTuple):
         return state.helper
 
     def learn_turn(self, log: GameLog) -> None:
-        if self.state.helper == LEARNER:
-            self.state.exploring += (log.now.exploring - self.state.exploring) / EXPLORING_TURNS
+        self.state.exploring += (log.now.exploring - self.state.exploring) / EXPLORING_TURNS
         self.confidence.learn_turn(log)
 
     def end_game(self, log: GameLog) -> bool:
@@ -120,6 +125,9 @@ class Earned(NamedTuple):
             reward += turn.reward
         helper, alone_before = self.state.helper, self.records[LEARNER].reward
         add_game(self.records[helper], reward, self.terms.memory)
+        if helper == LEARNER:
+            surprise = log.now.turn + 1 - self.state.usual_turns
+            self.state.usual_turns += surprise / self.records[LEARNER].games
         # The learner plays in every game, so its progress counts for teachers who are resting too.
         # Otherwise the first teacher to do well would be set against the others' old scores.
         progress = self.records[LEARNER].reward - alone_before
@@ -132,13 +140,13 @@ class EarnedSettings(RuleSettings):
     """Our own rule: a teacher steps in where it is trusted, in games that go better for it."""
 
     kind: str = "earned"
-    alone: Probability = 0.1
+    alone: Probability = 0.2
     """The least share of games that the learner plays alone."""
     trial: Probability = 0.05
     """The share that teachers may help in whatever their record, so that it can improve."""
     memory: int = Field(20, ge=FIRST_GAMES, le=10**9)
     """Games over which the reward of each way of playing is averaged."""
-    margin: float = Field(1, ge=0)
+    margin: float = Field(1.5, ge=0)
     """The lead in confidence at which a teacher steps in, as a multiple of the usual gap."""
     spell: int = Field(5, ge=1, le=10**9)
     """The turns that it then plays."""
@@ -161,4 +169,4 @@ class EarnedSettings(RuleSettings):
         return Earned(confidence.confidence(stage, teachers), Terms.of(self), records, State())
 
     def retune(self, rule: Earned, stage: Stage) -> None:
-        rule.confidence.update.discount = stage.learner.discount
+        rule.confidence.follow(stage)

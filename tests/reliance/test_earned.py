@@ -33,10 +33,10 @@ def shares_of_games(rule, log, dice, rewards, games=3000):
 @pytest.mark.parametrize(
     ("rewards", "shares"),
     [
-        ([0, 10], [0.1, 0.9]),
+        ([0, 10], [0.2, 0.8]),
         ([0, -10], [0.95, 0.05]),
-        ([-500, -490], [0.1, 0.9]),
-        ([0, -5, 5, 20, 10, 0], [0.1, 0.01, 0.01, 0.86, 0.01, 0.01]),
+        ([-500, -490], [0.2, 0.8]),
+        ([0, -5, 5, 20, 10, 0], [0.2, 0.01, 0.01, 0.76, 0.01, 0.01]),
     ],
 )
 def test_games_go_to_the_way_of_playing_that_earns_most(rewards, shares):
@@ -47,7 +47,7 @@ def test_games_go_to_the_way_of_playing_that_earns_most(rewards, shares):
 def test_a_teacher_that_goes_out_of_date_loses_its_games_and_can_win_them_back():
     playing = earned()
     helped = [shares_of_games(*playing, [0, reward], 2000)[1] for reward in (10, -10, 10)]
-    assert helped[0] > 0.85 and helped[1] < 0.08 and helped[2] > 0.7
+    assert helped[0] > 0.75 and helped[1] < 0.08 and helped[2] > 0.6
 
 
 def test_the_learners_progress_counts_for_teachers_who_are_resting():
@@ -58,14 +58,28 @@ def test_the_learners_progress_counts_for_teachers_who_are_resting():
     assert rule.records["reward"].tolist() == [20, 25, 15]
 
 
-def test_a_learner_that_explores_gets_less_help():
-    rule, log, dice = earned()
-    rule.state.exploring = 0.5
-    assert shares_of_games(rule, log, dice, [0, 10])[1] == pytest.approx(0.45, abs=0.03)
+def test_as_often_as_the_learner_explores_the_teacher_finishes_from_a_random_turn():
+    rule, log, dice = earned(probe=0, alone=0, trial=1)
+    rule.state.exploring, rule.state.usual_turns, rule.state.usual_gap = 0.3, 4, 1e9
+    handovers = []
+    for _ in range(3000):
+        rule.player(log, dice)
+        sources = [rule.choose(None, None, log, dice) for log.now.turn in range(40)]
+        assert sources == sorted(sources)
+        handovers += [sources.index(1)] if 1 in sources else []
+    assert len(handovers) / 3000 == pytest.approx(0.3, abs=0.03)
+    assert np.mean(handovers) == pytest.approx(3, abs=0.4)  # On the fourth turn, on average.
+
+
+def test_the_usual_length_of_a_game_is_that_of_games_alone():
+    rule, log, _ = earned()
+    for rule.state.helper, log.now.turn in [(LEARNER, 9), (1, 99), (LEARNER, 19)]:
+        rule.end_game(log)
+    assert rule.state.usual_turns == 15
 
 
 def test_a_teacher_steps_in_for_a_spell_where_its_lead_is_more_than_usual():
-    rule, log, dice = earned(probe=0, spell=3)
+    rule, log, dice = earned(probe=0, spell=3, margin=1)
     rule.state.helper, rule.state.usual_gap, log.now.exploring, sources = 1, 2, True, []
     for log.now.turn, lead in enumerate([1.9, -5, 2.1, -5, -5, -5, 1]):
         rule.confidence.table[:] = 0, lead
