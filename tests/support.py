@@ -13,10 +13,11 @@ import tomli_w
 
 import socialrl
 from socialrl.settings import merge
-from socialrl.training.assembly import Assembly, Placement
+from socialrl.training.assembly import Assembly
 from socialrl.training.evaluation import final_stage
 from socialrl.training.loop import RULE_DECIDES, GameRange, play
 from socialrl.training.parsing import parse
+from socialrl.training.placement import Placement
 
 ROOT = Path(__file__).parent.parent
 SCRATCH = TemporaryDirectory()

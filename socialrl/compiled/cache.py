@@ -17,7 +17,7 @@ from platformdirs import user_cache_path
 
 from socialrl.storage import digest
 
-COMPILED_PACKAGES = ("compiled", "worlds", "learners", "teachers", "reliance", "training")
+NUMERIC_PACKAGES = ("compiled", "worlds", "envs", "learners", "teachers", "reliance", "training")
 
 
 @cache
@@ -34,11 +34,11 @@ def _root() -> Path:
 
 
 @cache
-def _own_sources() -> str:
+def own_sources() -> str:
+    """A digest of every file of ours that can be compiled, or could change a run's numbers."""
     package = Path(__file__).parent.parent
-    files = [file for name in COMPILED_PACKAGES for file in sorted((package / name).rglob("*.py"))]
-    switches = f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')}"
-    return digest(switches.encode() + b"".join(file.read_bytes() for file in files))
+    files = [file for name in NUMERIC_PACKAGES for file in sorted((package / name).rglob("*.py"))]
+    return digest(b"".join(file.read_bytes() for file in files))
 
 
 @cache
@@ -51,7 +51,8 @@ def cached(function: Callable[..., Any], users_code: str = "", **options: Any) -
     """`njit(function)`, kept on disk until our sources or the digest `users_code` change."""
     if numba.config.DISABLE_JIT:
         return function
-    folder = _root() / digest((_own_sources() + users_code).encode())
+    switches = f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')}"
+    folder = _root() / digest((own_sources() + switches + users_code).encode())
     lock = _lock(folder)
     callers_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:

@@ -212,13 +212,13 @@ def prepare_users_part(part: Any) -> None:
                 )
 
 
-def is_compiled(*parts: Any) -> bool:
-    return all(_classes(value) <= _PARTS for value in parts)
+def is_compiled(part: Any) -> bool:
+    return _classes(part) <= _PARTS
 
 
-def entry_point(function: F, *parts: Any) -> F:
-    """`function` compiled for these parts, or as it is if one of them is plain Python."""
-    classes = frozenset().union(*map(_classes, parts))
+def entry_point(function: F, part: Any) -> F:
+    """`function` compiled for this part, or as it is if anything in the part is plain Python."""
+    classes = frozenset(_classes(part))
     return cast(F, _entry_point(function, _users(classes))) if classes <= _PARTS else function
 
 

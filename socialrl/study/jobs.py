@@ -14,6 +14,7 @@ import numpy as np
 from filelock import FileLock
 
 from socialrl import plugins
+from socialrl.compiled.cache import own_sources
 from socialrl.compiled.state import Unsaveable
 from socialrl.errors import BadInput
 from socialrl.plugins.reads import Reads, changed_since, noting_reads
@@ -25,26 +26,23 @@ from socialrl.study.migration import FIRST_RELEASE
 from socialrl.study.plan import Study
 from socialrl.study.work import expected_seconds
 from socialrl.teachers.yoked import TRAINING_GAMES
-from socialrl.training.assembly import Assembly, Placement, Upstream
+from socialrl.training.assembly import Assembly
 from socialrl.training.checks import Mistake, shared_generators_restored
 from socialrl.training.evaluation import Evaluation
 from socialrl.training.measures import measure_games
 from socialrl.training.parsing import parse
+from socialrl.training.placement import Placement, Upstream
 from socialrl.training.run import CHECKPOINT, RESULT, Failed, Run
 from socialrl.training.trial import where_in_users_code
 
 DISK_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
-NUMERIC_PACKAGES = ("compiled", "worlds", "envs", "learners", "teachers", "reliance", "training")
 NUMERIC_LIBRARIES = ("numpy", "numba", "torch", "scikit-learn", "gymnasium")
 
 
 @cache
 def own_code() -> str:
     """A digest of all in socialrl and its libraries that could change a run's numbers."""
-    package = Path(__file__).parent.parent
-    files = [file for name in NUMERIC_PACKAGES for file in sorted((package / name).rglob("*.py"))]
-    versions = " ".join(map(version, NUMERIC_LIBRARIES))
-    return digest(versions.encode() + b"".join(file.read_bytes() for file in files))
+    return digest(" ".join([own_sources(), *map(version, NUMERIC_LIBRARIES)]).encode())
 
 
 def made_by(file: Path) -> str:

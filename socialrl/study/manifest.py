@@ -13,7 +13,7 @@ from socialrl.settings import Table, merge
 from socialrl.storage import require_format, write
 from socialrl.study import migration
 from socialrl.study.outline import Claim, Statistics
-from socialrl.training.assembly import Placement, Upstream
+from socialrl.training.placement import Placement, Upstream
 
 FORMAT = 2
 MANIFEST = "manifest.json"

@@ -12,8 +12,8 @@ from socialrl.errors import BadInput
 from socialrl.settings import Table, flatten
 from socialrl.study.results import Results
 from socialrl.teachers import Demonstrations
-from socialrl.training.assembly import final_game_seed
 from socialrl.training.measures import measure_games
+from socialrl.training.placement import final_game_seed
 from socialrl.training.turns import retrace
 from socialrl.worlds import WORLDS, World, WorldSettings
 

@@ -15,10 +15,11 @@ from socialrl.study.folder import state, transfer_file
 from socialrl.study.manifest import Entry, Manifest
 from socialrl.teachers import Demonstrations, Member, PriorSettings
 from socialrl.teachers.demonstrations import Game
-from socialrl.training.assembly import Assembly, Purpose, is_foreign, snapshot_file
+from socialrl.training.assembly import Assembly, is_foreign
 from socialrl.training.evaluation import final_stage, transfer_parts
 from socialrl.training.loop import RULE_DECIDES, GameRange, Parts, last_game, play
 from socialrl.training.parsing import parse
+from socialrl.training.placement import Purpose, snapshot_file
 from socialrl.training.run import RESULT
 from socialrl.training.settings import Phase
 from socialrl.worlds import Spaces, WorldSettings

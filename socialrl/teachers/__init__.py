@@ -3,8 +3,9 @@
 from socialrl.teachers.base import Member, Stage, Teacher, TeacherSettings
 from socialrl.teachers.demonstrations import Demonstrations
 from socialrl.teachers.priors import PriorSettings
+from socialrl.teachers.random_player import RandomSettings
 from socialrl.teachers.recorded import RecordedSettings
-from socialrl.teachers.scripted import RandomSettings, ScriptedSettings
+from socialrl.teachers.scripted import ScriptedSettings
 from socialrl.teachers.trained import ConditionSettings, ParentSettings, PretrainedSettings
 from socialrl.teachers.yoked import YokedSettings
 

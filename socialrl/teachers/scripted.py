@@ -1,4 +1,4 @@
-"""Teachers that never learned: a scripted forager and a random player."""
+"""Foragers that follow a script, and never learned."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -17,23 +17,6 @@ from socialrl.worlds.bushes.memory import UNKNOWN, Memory
 from socialrl.worlds.bushes.observation import FOOD_DISTANCE, HUNGER, OFFSETS, WALL_X, WALL_Y, Slots
 
 NOWHERE = -1
-
-
-@part_like(Teacher)
-class RandomPlayer(NamedTuple):
-    actions: int
-
-    def advise(self, seen: np.ndarray, dice: Dice) -> tuple[int, float]:
-        return dice.below(self.actions), 1 / self.actions
-
-
-class RandomSettings(TeacherSettings):
-    """Any action, with equal chances."""
-
-    kind: str = "random"
-
-    def build(self, stage: Stage) -> RandomPlayer:
-        return RandomPlayer(len(stage.spaces.actions))
 
 
 @part_like(Teacher)

@@ -1,10 +1,8 @@
 """Building a run's parts from its settings, and putting saved weights back into them."""
 
 import math
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from enum import IntEnum
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from statistics import fmean
@@ -12,7 +10,7 @@ from typing import Any
 
 from socialrl import plugins
 from socialrl.compiled import Dice
-from socialrl.compiled.dice import key_for, nth
+from socialrl.compiled.dice import key_for
 from socialrl.compiled.parts import complete, prepare_users_part
 from socialrl.compiled.state import Unsaveable, export_state, import_state
 from socialrl.errors import Damaged
@@ -20,59 +18,16 @@ from socialrl.learners import LEARNERS, GameLog, ImitationSettings, LearnerSetti
 from socialrl.learners.base import Policy, Tuning
 from socialrl.learners.experience import Now
 from socialrl.reliance.share import fixed_share
-from socialrl.settings import Settings, Table
 from socialrl.storage import load_arrays
 from socialrl.teachers import Demonstrations, Member, Stage, TeacherSettings
 from socialrl.teachers.base import panel_of
 from socialrl.training.checks import CheckedRule, CheckedTeacher, CheckedWorld, Evidence
 from socialrl.training.loop import GameRange, Parts, last_game, play
+from socialrl.training.placement import Placement, Purpose, Upstream, snapshot_file
 from socialrl.training.settings import Phase, RunSettings, Transfer
 from socialrl.worlds import Spaces, World, WorldSettings
 
 LEAD_GAMES = 100  # On which a teacher's score is measured, for a weight that follows its lead.
-
-
-class Purpose(IntEnum):
-    """The separate random streams of a run."""
-
-    WEIGHTS, TRAINING, TEST, FINAL, DEMONSTRATIONS, FITTING, LEAD = range(7)
-
-
-class Upstream(Settings):
-    """The run that a teacher comes from."""
-
-    path: str
-    games: int
-    learner: Table | None = None
-    """Left out for a pretrained teacher, whose own settings give it."""
-
-
-@dataclass(frozen=True)
-class Placement:
-    """Which run of its settings this is, and where it lies."""
-
-    folder: Path
-    """The results folder."""
-    path: str
-    """The run's own folder, within that."""
-    seed: int = 0
-    generation: int = 1
-    upstream: Mapping[str, Upstream] = field(default_factory=dict)
-    yokes: int = 0
-    """How many yokes lie between this learner and one that is not yoked."""
-
-    @property
-    def directory(self) -> Path:
-        return self.folder / self.path
-
-
-def final_game_seed(seed: int, number: int) -> int:
-    """What the world is reset with in that game of the final test, for any learner of that seed."""
-    return int(nth(key_for(seed, False, Purpose.FINAL), 2 * number))
-
-
-def snapshot_file(run: Path, what: str, games: int) -> Path:
-    return run / f"{what}-{games}.safetensors"
 
 
 def is_foreign(settings: Any) -> bool:

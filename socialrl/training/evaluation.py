@@ -15,11 +15,12 @@ from socialrl.learners.torch_parts import TorchPolicy
 from socialrl.storage import Arrays
 from socialrl.teachers import Member, PriorSettings, Stage
 from socialrl.training import behaviour
-from socialrl.training.assembly import Assembly, Purpose, is_foreign
+from socialrl.training.assembly import Assembly, is_foreign
 from socialrl.training.checks import CheckedTeacher
 from socialrl.training.loop import RULE_DECIDES, GameRange, Parts
 from socialrl.training.measures import mean_where_defined
 from socialrl.training.pace import Pace
+from socialrl.training.placement import Purpose
 from socialrl.training.settings import Phase, Transfer
 from socialrl.training.side_by_side import LANES, MOST_UNITS_ALONE, Lanes
 from socialrl.training.turns import Turns, retrace

@@ -13,10 +13,11 @@ from socialrl.plugins.fingerprint import fingerprint
 from socialrl.plugins.reads import Reads
 from socialrl.storage import Arrays, digest, load_arrays, save_arrays
 from socialrl.teachers.yoked import TRAINING_GAMES, GameArchive
-from socialrl.training.assembly import Assembly, Purpose, is_foreign, snapshot_file
+from socialrl.training.assembly import Assembly, is_foreign
 from socialrl.training.evaluation import Evaluation, lead_over
 from socialrl.training.loop import RULE_DECIDES, GameRange, Parts, Played
 from socialrl.training.pace import Pace
+from socialrl.training.placement import Purpose, snapshot_file
 from socialrl.training.settings import Phase
 from socialrl.training.tallies import Tallies, scores
 

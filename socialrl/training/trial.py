@@ -13,9 +13,10 @@ from socialrl.compiled.parts import prepare_users_part
 from socialrl.compiled.state import Unsaveable, export_state
 from socialrl.errors import BadInput, Damaged
 from socialrl.plugins.fingerprint import is_users
-from socialrl.training.assembly import Assembly, Placement, is_foreign
+from socialrl.training.assembly import Assembly, is_foreign
 from socialrl.training.checks import CheckedWorld, Evidence, Mistake
 from socialrl.training.measures import COLUMNS
+from socialrl.training.placement import Placement
 from socialrl.training.settings import RunSettings
 from socialrl.worlds import PLAYING, WorldSettings
 

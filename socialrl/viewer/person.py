@@ -16,7 +16,7 @@ from socialrl.errors import BadInput
 from socialrl.storage import digest, sole_writer
 from socialrl.teachers import Demonstrations, Stage, Teacher, TeacherSettings
 from socialrl.teachers.demonstrations import NO_SEED, Game
-from socialrl.training.assembly import final_game_seed
+from socialrl.training.placement import final_game_seed
 from socialrl.viewer.keyboard import Keyboard
 from socialrl.worlds import PLAYING, WorldSettings
 

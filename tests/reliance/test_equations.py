@@ -8,7 +8,7 @@ from socialrl.compiled import Dice
 from socialrl.learners import EXPLORING, LEARNER, GameLog
 from socialrl.reliance.drop import soft_choice
 from socialrl.teachers.base import Member, panel_of
-from socialrl.teachers.scripted import RandomSettings
+from socialrl.teachers.random_player import RandomSettings
 
 TEACHERS = {"a": {"kind": "random"}, "b": {"kind": "random"}}
 

@@ -11,9 +11,9 @@ from socialrl.study.jobs import jobs_of
 from socialrl.study.plan import plan
 from socialrl.study.schedule import Schedule
 from socialrl.training import run as runs
-from socialrl.training.assembly import Purpose
 from socialrl.training.loop import RULE_DECIDES, GameRange, last_game, play
 from socialrl.training.pace import Pace
+from socialrl.training.placement import Purpose
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
