@@ -1,6 +1,11 @@
-"""Keeping users' labels as text in spreadsheets."""
+"""Users' labels as text, which spreadsheets must leave as it is."""
 
+import json
 import re
+
+
+def swept_label(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)
 
 
 def is_formula(label: str) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from socialrl.stats import design
-from socialrl.stats.samples import Columns, listed, require_columns, samples_by
+from socialrl.stats.samples import Columns, as_list, require_columns, samples_by
 from socialrl.stats.tests import ALPHA, Summary
 
 BEST_COLUMNS = ("best", "mean", "low", "high", "candidates", "note")
@@ -41,8 +41,8 @@ def best_level(
     >>> best_level(table, "share", "x").loc[0, ["best", "low", "high"]].tolist() == [1, 1, 2]
     True
     """
-    require_columns(table, [by, *listed(unit), *listed(across)], [value])
-    design.check_pooling(table, [by], [*listed(unit), value, *listed(across)], option=None)
+    require_columns(table, [by, *as_list(unit), *as_list(across)], [value])
+    design.check_pooling(table, [by], [*as_list(unit), value, *as_list(across)], option=None)
     samples = samples_by(table, by, value, unit)
     if not samples:
         nothing = {"candidates": (), "note": "there are no observations"}

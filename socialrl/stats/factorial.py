@@ -11,7 +11,7 @@ import pandas as pd
 from socialrl.errors import BadInput
 from socialrl.stats import design, f_tests
 from socialrl.stats.families import ADJUSTMENTS, correct, require_method
-from socialrl.stats.samples import Columns, cells_of, complete_rows, listed, require_columns
+from socialrl.stats.samples import Columns, as_list, cells_of, complete_rows, require_columns
 
 F_TESTS = ("robust", "classical")
 F_COLUMNS = ("effect", "F", "df", "df_error", "p", "eta_p2", "n", "test", "method", "note")
@@ -32,9 +32,9 @@ class Layout(NamedTuple):
 
 def factors_of(by: Columns, repeated: Columns) -> list[str]:
     """A repeated factor may be named in `by` too."""
-    if len(set(listed(by))) < len(listed(by)):
-        raise BadInput(f"Each factor should be named once, and --by has {listed(by)}.")
-    if factors := list(dict.fromkeys([*listed(by), *listed(repeated)])):
+    if len(set(as_list(by))) < len(as_list(by)):
+        raise BadInput(f"Each factor should be named once, and --by has {as_list(by)}.")
+    if factors := list(dict.fromkeys([*as_list(by), *as_list(repeated)])):
         return factors
     raise BadInput("Give at least one factor: --by, or --repeated with --unit.")
 
@@ -139,12 +139,12 @@ def _usable_rows(
     repeated: Columns,
     across: Columns,
 ) -> pd.DataFrame:
-    if listed(repeated) and not unit:
+    if as_list(repeated) and not unit:
         raise BadInput("A repeated factor needs the column that says who was measured: --unit.")
-    labels = [*factors, *listed(unit)]
-    require_columns(table, [*labels, *listed(across)], [value])
+    labels = [*factors, *as_list(unit)]
+    require_columns(table, [*labels, *as_list(across)], [value])
     rows = complete_rows(table, labels, [value])
-    named = [*listed(unit), value, *listed(across)]
+    named = [*as_list(unit), value, *as_list(across)]
     design.check_pooling(rows, factors, named, option="by")
     return rows[[*labels, value]]
 
@@ -175,7 +175,7 @@ def anova(
     require_method(test, F_TESTS)
     factors = factors_of(by, repeated)
     rows = _usable_rows(table, factors, value, unit, repeated, across)
-    layout = _layout(rows, factors, value, unit, listed(repeated))
+    layout = _layout(rows, factors, value, unit, as_list(repeated))
     return pd.DataFrame(_test_effects(layout, factors, test), columns=list(F_COLUMNS))
 
 
@@ -198,7 +198,7 @@ def simple_effects(
     """
     require_method(test, F_TESTS)
     require_method(adjust, ADJUSTMENTS)
-    within = list(dict.fromkeys(listed(within)))
+    within = list(dict.fromkeys(as_list(within)))
     factors = [name for name in factors_of(by, repeated) if name not in within]
     if not factors or not within:
         raise BadInput("Simple effects need a factor to test, and another at whose levels to test.")
@@ -208,7 +208,7 @@ def simple_effects(
     headings = [f"within_{column}" if column in taken else column for column in within]
     results = []
     for labels, level_rows in cells_of(rows, within):
-        layout = _layout(level_rows, factors, value, unit, listed(repeated))
+        layout = _layout(level_rows, factors, value, unit, as_list(repeated))
         level = dict(zip(headings, labels, strict=True))
         results += [row | level for row in _test_effects(layout, factors, test)]
     correct(results, adjust)

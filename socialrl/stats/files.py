@@ -10,7 +10,7 @@ from socialrl.errors import BadInput
 from socialrl.stats import design, factorial, tidy
 from socialrl.stats.families import ADJUSTMENTS, Pairs, require_method
 from socialrl.stats.reading import Request, read_table
-from socialrl.stats.samples import Columns, listed, require_columns
+from socialrl.stats.samples import Columns, as_list, require_columns
 
 MISSING_IS_FOR_FILES = "`missing` is for files. In a DataFrame, replace such values with NaN."
 
@@ -41,8 +41,8 @@ def compare(
     """
     if isinstance(table, str | Path):
         by, values = tidy.groups_and_values(by, value)
-        keys = [name for columns in (unit, pair, within, across) for name in listed(columns)]
-        marks = [str(mark) for mark in listed(missing)]
+        keys = [name for columns in (unit, pair, within, across) for name in as_list(columns)]
+        marks = [str(mark) for mark in as_list(missing)]
         table = read_table(Path(table), Request(by, values, keys, decimal, encoding, sheet, marks))
     elif missing is not None:
         raise BadInput(MISSING_IS_FOR_FILES)
@@ -86,10 +86,10 @@ def anova(
     if not isinstance(value, str):
         raise BadInput(f"`value` should name one column of numbers, not {value!r}.")
     require_method(adjust, ADJUSTMENTS)
-    factors = list(dict.fromkeys([*factorial.factors_of(by, repeated), *listed(simple)]))
+    factors = list(dict.fromkeys([*factorial.factors_of(by, repeated), *as_list(simple)]))
     if isinstance(table, str | Path):
-        keys = [*factors[1:], *listed(unit), *listed(across)]
-        marks = [str(mark) for mark in listed(missing)]
+        keys = [*factors[1:], *as_list(unit), *as_list(across)]
+        marks = [str(mark) for mark in as_list(missing)]
         request = Request(factors[0], [value], keys, decimal, encoding, sheet, marks, factors)
         table = read_table(Path(table), request)
     elif missing is not None:
@@ -97,7 +97,7 @@ def anova(
     require_columns(table, factors, [value])
     for factor in factors:
         design.require_factor(table[factor][table[value].notna()], factor)
-    if listed(simple):
+    if as_list(simple):
         return factorial.simple_effects(
             table, by, value, simple, unit, test, repeated, adjust, across=across
         )

@@ -13,7 +13,7 @@ from socialrl.stats.notes import LeftOut, warn
 Columns = str | Sequence[str] | None
 
 
-def listed(columns: str | Iterable[str] | None) -> list[str]:
+def as_list(columns: str | Iterable[str] | None) -> list[str]:
     """No column, one or several, as a list."""
     if columns is None:
         return []
@@ -100,7 +100,7 @@ def samples_by(
     table: pd.DataFrame, by: str, value: str, unit: str | None = None, pair: str | None = None
 ) -> dict[Any, pd.Series]:
     """A sample for each group that has values, under its label as the table has it."""
-    rows = complete_rows(table, [by, *listed(unit), *listed(pair)], [value])
+    rows = complete_rows(table, [by, *as_list(unit), *as_list(pair)], [value])
     names = in_order(rows[by])
     require_few_groups(len(names), by)
     samples = long_samples(rows, names, by, value, unit, pair)

@@ -15,7 +15,7 @@ from socialrl.errors import BadInput
 from socialrl.stats import design
 from socialrl.stats.families import ADJUSTMENTS, Pairs, correct, pairs_of, require_method
 from socialrl.stats.intervals import critical_t
-from socialrl.stats.samples import Columns, complete_rows, in_order, listed, require_columns
+from socialrl.stats.samples import Columns, as_list, complete_rows, in_order, require_columns
 from socialrl.stats.tests import ALPHA, satterthwaite
 
 SUMMARY_COLUMNS = ("n", "reached", "median", "mean", "se", "low", "high", "horizon", "note")
@@ -149,11 +149,11 @@ def _watched_until(runs: Runs) -> float:
 def _groups(
     table: pd.DataFrame, by: str, time: str, reached: str, across: Columns
 ) -> dict[Any, Runs]:
-    require_columns(table, [by, reached, *listed(across)], [time])
+    require_columns(table, [by, reached, *as_list(across)], [time])
     names = in_order(table[by])
     design.require_few_groups(len(names), by)
     rows = complete_rows(table, [by, reached], [time])
-    design.check_pooling(rows, [by], [time, reached, *listed(across)], option=None)
+    design.check_pooling(rows, [by], [time, reached, *as_list(across)], option=None)
     if not set(rows[reached].unique()) <= {0, 1}:
         raise BadInput(f"Column {reached!r} should hold true and false, or 1 and 0.")
     times, flags = rows[time].to_numpy(float), rows[reached].to_numpy(bool)

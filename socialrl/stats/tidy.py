@@ -8,27 +8,24 @@ from scipy import special
 
 from socialrl.errors import BadInput
 from socialrl.stats import design
-from socialrl.stats.design import MAX_GROUPS
 from socialrl.stats.families import ADJUSTMENTS, Pairs, pairs_of, require_known, require_method
 from socialrl.stats.notes import LeftOut, warn
 from socialrl.stats.samples import (
     Columns,
+    as_list,
     cells_of,
     complete_rows,
     in_order,
-    listed,
     long_samples,
     require_columns,
     wide_samples,
 )
 from socialrl.stats.tests import COLUMNS, OPTIONAL_COLUMNS, TESTS, compare_samples
 
-__all__ = ["MAX_GROUPS", "LeftOut", "compare", "groups_and_values", "summarise"]
-
 
 def groups_and_values(by: Columns, value: Columns) -> tuple[str | None, list[str]]:
     """One column of groups and one of values, or else no groups and several columns of values."""
-    groups, values = listed(by), listed(value)
+    groups, values = as_list(by), as_list(value)
     if len(groups) > 1:
         raise BadInput(
             f"Groups come from one column, not {len(groups)}. To compare the groups of "
@@ -100,7 +97,7 @@ def compare(
     [-1.7321]
     """
     by, values = groups_and_values(by, value)
-    within, across = listed(within), listed(across)
+    within, across = as_list(within), as_list(across)
     test = test or ("paired" if pair or by is None else "welch")
     require_method(test, TESTS)
     require_method(adjust, ADJUSTMENTS)
@@ -109,7 +106,7 @@ def compare(
     if pair and test != "paired":
         raise BadInput(f"The {test} test ignores pairs. Leave out `pair`, or use the paired test.")
 
-    groups = [*within, *listed(by)]
+    groups = [*within, *as_list(by)]
     keys = list(dict.fromkeys(key for key in (pair, unit) if key))
     require_columns(table, [*groups, *keys, *across], values)
     rows = complete_rows(table, [*groups, *keys], values)
@@ -143,7 +140,7 @@ def compare(
 
 def summarise(table: pd.DataFrame, by: str, value: str, unit: str | None = None) -> pd.DataFrame:
     """Each group's n, mean, standard deviation, standard error and 95% t interval."""
-    labels = [by, *listed(unit)]
+    labels = [by, *as_list(unit)]
     require_columns(table, labels, [value])
     names = in_order(table[by])
     design.require_few_groups(len(names), by)

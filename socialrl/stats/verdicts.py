@@ -13,7 +13,7 @@ from socialrl.errors import BadInput, suggest
 from socialrl.stats import design
 from socialrl.stats.factorial import anova, factors_of
 from socialrl.stats.families import ADJUSTMENTS, Pairs, label_of, require_method
-from socialrl.stats.samples import Columns, listed, require_columns, samples_by
+from socialrl.stats.samples import Columns, as_list, require_columns, samples_by
 from socialrl.stats.tests import ALPHA, COLUMNS, TESTS, compare_samples, require_bound
 from socialrl.stats.tidy import summarise
 from socialrl.stats.wording import apa, apa_f, interval, number, p_clause
@@ -76,7 +76,7 @@ class Measure:
     def _samples(self) -> dict[str, pd.Series]:
         """Made when first needed, since `effect` takes runs that `by` alone would pool."""
         pair = self.seed if self.test == "paired" else None
-        require_columns(self.runs, [self.by, *listed(pair)], [self.column])
+        require_columns(self.runs, [self.by, *as_list(pair)], [self.column])
         design.check_pooling(self.runs, [self.by], [self.column], option=None)
         samples = samples_by(self.runs, self.by, self.column, pair=pair)
         return {str(name): values for name, values in samples.items()}
@@ -158,7 +158,7 @@ class Measure:
         """Holds if the 95% interval of first less `times` second is above 0; fails if below."""
         require_bound(times, "times")
         judged = []
-        for a, b in product(listed(first), listed(second)):
+        for a, b in product(as_list(first), as_list(second)):
             plain = self.difference(a, b)
             if not plain.mean_b > 0:
                 return Finding(INCONCLUSIVE, f"a multiple of {b} needs a mean above zero")
@@ -201,7 +201,7 @@ class Measure:
         for factor in own:
             if factor not in factors:
                 raise BadInput(f"{factor!r} is not among the factors. {suggest(factor, factors)}")
-        unit = self.seed if listed(repeated) else None
+        unit = self.seed if as_list(repeated) else None
         tests = anova(self.runs, factors, self.column, unit, test, repeated)
         name = ":".join(factor for factor in factors if factor in own)
         row = next(row for row in tests.itertuples() if row.effect == name)
@@ -224,7 +224,7 @@ def _weakest(
     first: Names, second: Names, judge: Callable[[str, str], tuple[str, float, Any]]
 ) -> Finding:
     """`judge` gives a pair's verdict, a number that grows with its support, and its test."""
-    firsts, seconds = listed(first), listed(second)
+    firsts, seconds = as_list(first), as_list(second)
     judged = [judge(a, b) for a in firsts for b in seconds]
     if not judged:
         return Finding(INCONCLUSIVE, "there are no groups to compare")

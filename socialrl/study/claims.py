@@ -1,14 +1,13 @@
 """A study's predictions: checked before it runs, dated against its results, and judged."""
 
-import json
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import pandas as pd
 
 from socialrl.errors import BadInput, suggest
-from socialrl.labels import inert
+from socialrl.labels import inert, swept_label
 from socialrl.settings import flatten
+from socialrl.stats.samples import as_list
 from socialrl.stats.verdicts import INCONCLUSIVE, WORST_FIRST, Finding, Measure
 from socialrl.study.design import Design, is_time
 from socialrl.study.manifest import ClaimRecord, Manifest
@@ -19,17 +18,8 @@ COLUMNS = ["claim", "verdict", "evidence", "written"]
 BEFORE, AFTER, WITHDRAWN = "before results", "after results", "withdrawn after results"
 
 
-def _names(names: str | Iterable[str] | None) -> list[str]:
-    return [names] if isinstance(names, str) else list(names or ())
-
-
-def _label(value: Any) -> str:
-    """As a swept value is labelled."""
-    return value if isinstance(value, str) else json.dumps(value)
-
-
 def _where(claim: Claim) -> dict[str, str]:
-    return {factor: _label(level) for factor, level in flatten(claim.where).items()}
+    return {factor: swept_label(level) for factor, level in flatten(claim.where).items()}
 
 
 def measure_names(manifest: Manifest) -> list[str]:
@@ -60,16 +50,16 @@ def _check(claim: Claim, key: str, manifest: Manifest, levels: dict[str, list[st
         outcomes = [name for arm in manifest.arms for name in arm.outcomes]
         in_transfer = ["score", *outcomes, *manifest.game_measures]
         _require(measure, in_transfer, f"{key}.measure", "measure of a transfer test")
-    for factor in (claim.by, *_where(claim), *_names(claim.effect)):
+    for factor in (claim.by, *_where(claim), *as_list(claim.effect)):
         _require(factor, levels, key, "factor")
     for factor, level in _where(claim).items():
         _require(level, levels[factor], f"{key}.where", f"level of {factor} called")
-        if factor in (_names(claim.effect) or [claim.by]):
+        if factor in (as_list(claim.effect) or [claim.by]):
             raise BadInput(f"{key}.where: it fixes {factor}, whose levels the claim compares.")
-    for factor in _names(claim.effect):
+    for factor in as_list(claim.effect):
         if len(levels[factor]) < 2:
             raise BadInput(f"{key}.effect: {factor} has only one level.")
-    sides = [_names(side) for side in (claim.higher, claim.lower, claim.equivalent, claim.mean_of)]
+    sides = [as_list(side) for side in (claim.higher, claim.lower, claim.equivalent, claim.mean_of)]
     named = [name for side in sides for name in side]
     for name in named:
         _require(name, levels[claim.by], key, f"level of {claim.by} called")
@@ -81,7 +71,7 @@ def check(manifest: Manifest) -> None:
     """Refuse statistics, labels and claims that name what the study does not have."""
     how, levels = manifest.statistics, Design(manifest, pd.DataFrame(), pd.DataFrame()).levels
     _require(how.outcome, measure_names(manifest), "statistics.outcome", "measure")
-    for name in (*_names(how.control), *(name for pair in how.planned for name in pair)):
+    for name in (*as_list(how.control), *(name for pair in how.planned for name in pair)):
         _require(name, manifest.conditions, "statistics", "condition")
     if twice := [a for a, b in how.planned if a == b]:
         raise BadInput(f"statistics.planned: {twice[0]!r} is paired with itself.")
@@ -111,7 +101,7 @@ def _measure(claim: Claim, rows: pd.DataFrame, how: Statistics) -> Measure:
     if claim.by != "condition":
         options |= {"control": None, "planned": None}
     elif how.control or how.planned:
-        own = [(a, b) for a in _names(claim.higher) for b in _names(claim.lower)]
+        own = [(a, b) for a in as_list(claim.higher) for b in as_list(claim.lower)]
         options["planned"] = [*how.planned, *own] or None
     if claim.by == "generation":
         options["test"] = "paired"  # A seed's generations are one chain.
@@ -121,20 +111,20 @@ def _measure(claim: Claim, rows: pd.DataFrame, how: Statistics) -> Measure:
 def _findings(claim: Claim, rows: pd.DataFrame, how: Statistics) -> Iterator[Finding]:
     measure = _measure(claim, rows[[claim.by, "seed", "value"]], how)
     if claim.between is not None:
-        yield from (measure.within(name, *claim.between) for name in _names(claim.mean_of))
+        yield from (measure.within(name, *claim.between) for name in as_list(claim.mean_of))
     elif claim.equivalent is not None and claim.bound is not None:
         yield measure.equivalent(*claim.equivalent, claim.bound)
     elif claim.times is not None:
-        yield measure.at_least(_names(claim.higher), _names(claim.lower), claim.times)
+        yield measure.at_least(as_list(claim.higher), as_list(claim.lower), claim.times)
     elif claim.margin is not None:
-        yield measure.no_worse(_names(claim.higher), _names(claim.lower), claim.margin)
+        yield measure.no_worse(as_list(claim.higher), as_list(claim.lower), claim.margin)
     else:
-        yield measure.above(_names(claim.higher), _names(claim.lower))
+        yield measure.above(as_list(claim.higher), as_list(claim.lower))
 
 
 def judge(claim: Claim, design: Design) -> Finding:
     """Where a claim is about several cells, the one that supports it least speaks for it."""
-    how, where, effect = design.manifest.statistics, _where(claim), _names(claim.effect)
+    how, where, effect = design.manifest.statistics, _where(claim), as_list(claim.effect)
     name = claim.measure or how.outcome
     names_generation = "generation" in (claim.by, *where, *effect)
     rows = design.values(name, claim.transfer, last_only=not names_generation)
@@ -145,7 +135,7 @@ def judge(claim: Claim, design: Design) -> Finding:
         return Finding(INCONCLUSIVE, f"no run has a value of {name}")
     if effect:
         repeated = "generation" if "generation" in effect else None
-        factors = [*free, *_names(repeated)]
+        factors = [*free, *as_list(repeated)]
         measure = Measure(rows[[*factors, "seed", "value"]], "value")
         verdict, evidence = measure.effect(effect, factors, how.anova, repeated)
         name_of_effect = " × ".join(map(design.manifest.label, effect))  # noqa: RUF001

@@ -1,6 +1,5 @@
 """A study as the runs that it asks for: conditions x sweep cells x generations x seeds."""
 
-import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -10,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from socialrl.errors import BadInput
-from socialrl.labels import is_formula
+from socialrl.labels import is_formula, swept_label
 from socialrl.settings import Table, flatten, merge
-from socialrl.stats.tidy import MAX_GROUPS
+from socialrl.stats.design import MAX_GROUPS
 from socialrl.study import file, layouts, migration
 from socialrl.study.generations import first_generation, parents
 from socialrl.study.graph import Arm, Graph
@@ -151,9 +150,7 @@ def _axes(study: Study, base: Path) -> dict[str, dict[str, Table]]:
     for key, values in flatten(source.sweep).items():
         if not isinstance(values, list) or not values:
             raise BadInput(f"sweep.{key}: found {values!r}, but this should be a list of values.")
-        labels = [
-            value if isinstance(value, str) else json.dumps(value, default=str) for value in values
-        ]
+        labels = [swept_label(value) for value in values]
         if len(set(labels)) < len(labels):
             raise BadInput(f"sweep.{key}: {values} has a value twice.")
         axes[RENAMED.get(key, key)] = {
