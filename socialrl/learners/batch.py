@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from socialrl.compiled import Record, part
+from socialrl.compiled.vectors import padded
 
 WHOLE_GAME = 0  # As a window length.
 NOW, LATER, LATER_ONLINE = range(3)  # Sets of Q-values. The target network gives those of LATER.
@@ -49,7 +50,7 @@ class Batch(NamedTuple):
 
     @classmethod
     def new(cls, shape: Shape, max_turns: int, slots: int, actions: int) -> "Batch":
-        width = -(-int(shape.sequences) // 4) * 4
+        width = padded(int(shape.sequences), 4)
         rows = most_steps(shape, max_turns) * width
         return cls(
             shape,

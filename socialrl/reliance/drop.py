@@ -22,13 +22,13 @@ from socialrl.worlds import World
 @kernel
 def soft_choice(trust: np.ndarray, roll: float) -> int:
     """Equations 2 and 3: chances in proportion to tanh(C / R) + 1, given a roll in [0, 1)."""
-    reach, everything = 1e-300, 0.0
+    largest, normaliser = 1e-300, 0.0
     for confidence in trust:
-        reach = max(reach, abs(confidence))
+        largest = max(largest, abs(confidence))
     for confidence in trust:
-        everything += math.tanh(confidence / reach) + 1
+        normaliser += math.tanh(confidence / largest) + 1
     for source in range(len(trust)):
-        roll -= (math.tanh(trust[source] / reach) + 1) / everything
+        roll -= (math.tanh(trust[source] / largest) + 1) / normaliser
         if roll < 0:
             return source
     return len(trust) - 1

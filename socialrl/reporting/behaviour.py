@@ -15,6 +15,7 @@ from socialrl.reporting.layout import Figure
 from socialrl.storage import load_arrays
 from socialrl.training.run import RESULT
 from socialrl.worlds.bushes import DX, DY, EAT
+from socialrl.worlds.bushes.grid import is_toward
 
 MOST_PLAYERS = 8
 TOWARD, AWAY, EATS = "#D55E00", "#0072B2", "#007A55"
@@ -117,7 +118,7 @@ def _draw_policy(axes: Axes, actions: np.ndarray, thing: str) -> None:
     commonest, share = votes.argmax(0), votes.max(0)
     y, x = np.nonzero((commonest < EAT) & (share > 0))
     dx, dy = np.array(DX)[commonest[y, x]], np.array(DY)[commonest[y, x]]
-    is_nearer = abs(x + dx - reach) + abs(y + dy - reach) < abs(x - reach) + abs(y - reach)
+    is_nearer = is_toward(x - reach, y - reach, commonest[y, x])
     colours = to_rgba_array(np.where(is_nearer, TOWARD, AWAY).tolist() or [AWAY])[: len(x)]
     colours[:, 3] = share[y, x]
     axes.quiver(

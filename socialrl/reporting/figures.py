@@ -1,9 +1,6 @@
 """Which figures a study gets, with their captions."""
 
-import io
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -11,13 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib import rc_context
 from matplotlib.axes import Axes
 
 from socialrl.reporting import behaviour, panels
 from socialrl.reporting.cells import Cell
-from socialrl.reporting.layout import COLOURS, STYLE, Figure, Panel, figure_of, short, styles_for
-from socialrl.storage import write
+from socialrl.reporting.layout import COLOURS, Figure, Panel, figure_of, short, styles_for
 from socialrl.study import published
 from socialrl.study.design import Design
 
@@ -33,18 +28,12 @@ class Recipe(NamedTuple):
     draw: Callable[[], Figure]
 
 
-class Plate(NamedTuple):
-    name: str
-    caption: str
-    svg: bytes
-
-
 def _within(cell: Cell, name: str) -> str:
     return f"{cell.title}: {name}" if cell.title else name
 
 
-def _dashed(references: dict[str, float]) -> str:
-    if any(name.endswith(")") for name in references):
+def _dashed(references: dict[str, float], by_level: bool = False) -> str:
+    if by_level:
         return f" {DASHED[:-1]}; a level in brackets says which group had that teacher."
     if len(references) > 1:
         return f" {DASHED}"
@@ -125,6 +114,8 @@ class Catalogue:
                 for cell, own in zip(self.all_cells, others, strict=True):
                     references[f"{name} ({cell.values[line]})"] = own
 
+        by_level = not references.keys() <= first.references.keys()
+
         def draw(axes: Axes, own: pd.DataFrame) -> None:
             panels.interaction(axes, own, x, places, line, styles, references)
             axes.set_xticks(list(places.values()), ticks)
@@ -144,7 +135,7 @@ class Catalogue:
             yield Recipe(
                 "interaction",
                 f"Mean {first.outcome_name} by {label} and {self.manifest.label(line)}{self.last}. "
-                f"Error bars are 95% t intervals over seeds.{_dashed(references)}",
+                f"Error bars are 95% t intervals over seeds.{_dashed(references, by_level)}",
                 partial(figure_of, each[:MAX_PANELS], styles, legend_title=title),
             )
 
@@ -297,26 +288,3 @@ class Catalogue:
                 f"middle{where}. The commonest action is shown, paler where seeds disagree.",
                 partial(behaviour.policy_maps, players),
             )
-
-
-@contextmanager
-def house_style() -> Iterator[None]:
-    with rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
-
-
-def save(catalogue: Catalogue, folder: Path) -> list[Plate]:
-    """Each figure as PDF, PNG and SVG, in the results folder's figures/."""
-    plates, undated = [], {"pdf": {"CreationDate": None}, "png": {}, "svg": {"Date": None}}
-    with house_style():
-        for name, caption, draw in catalogue:
-            figure = draw()
-            figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
-            figure.set_layout_engine("none")  # Laid out once, for all three formats.
-            for kind in published.FIGURE_FORMATS:
-                figure.savefig(file := io.BytesIO(), format=kind, dpi=200, metadata=undated[kind])
-                write(folder / "figures" / f"{name}.{kind}", file.getvalue())
-            plates.append(Plate(name, caption, file.getvalue()))
-    published.remove_figures(folder, kept=tuple(plate.name for plate in plates))
-    return plates

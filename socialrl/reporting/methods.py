@@ -1,9 +1,8 @@
 """The methods paragraph. Each part describes itself; this says which conditions had which."""
 
 import re
-from collections.abc import Callable, Mapping
-from functools import cache, partial
-from itertools import combinations
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from socialrl import plugins
 from socialrl.learners import LEARNERS, LearnerSettings
 from socialrl.reliance import RULES, RuleSettings
 from socialrl.reporting.prose import counted, listed, quoted
+from socialrl.reporting.versions import sentence_versions
 from socialrl.settings import Table, flatten, in_brackets, merge
 from socialrl.study.design import FINAL
 from socialrl.study.manifest import ArmRecord, Manifest
@@ -43,7 +43,6 @@ ANOVA_NAMES = {
     ),
 }
 SENTENCE_END = re.compile(r"\. (?![^“]*”)")  # Not within quotes, as in a layout or a name.
-MOST_VERSIONS = 12  # Of one sentence.
 
 
 def describe(family: str, table: Table) -> str:
@@ -64,66 +63,6 @@ def _changes(table: Table, before: Table) -> str:
     )
 
 
-def _who(some: list[ArmRecord], everyone: list[ArmRecord], manifest: Manifest) -> str:
-    """The shortest way of naming these arms: by one factor if it can be done, else by several."""
-
-    def factors(arm: ArmRecord) -> dict[str, str]:
-        swept = {key: f"with {manifest.label(key)} = {value}" for key, value in arm.cell.items()}
-        if "variant" in swept:
-            swept["variant"] = f"in the variant {quoted(arm.cell['variant'])}"
-        generation = "in the first generation" if arm.generation == 1 else "in later generations"
-        return {"generation": generation, "condition": f"in {quoted(arm.condition)}", **swept}
-
-    def name(arm: ArmRecord, chosen: tuple[str, ...]) -> str:
-        return " ".join(factors(arm)[key] for key in chosen)
-
-    @cache
-    def outside(chosen: tuple[str, ...]) -> set[str]:
-        return {name(arm, chosen) for arm in everyone if id(arm) not in inside}
-
-    inside, names = set(map(id, some)), list(factors(some[0]))
-    choices: list[tuple[str, ...]] = []
-    for count in range(1, len(names) + 1):
-        choices += combinations(names[1:] + names[:1], count)
-    # Each arm is named by as few factors as pick out none but these.
-    labels = []
-    for arm in some:
-        for chosen in choices:
-            if name(arm, chosen) not in outside(chosen):
-                labels.append(name(arm, chosen))
-                break
-    text = listed(dict.fromkeys(labels)).replace(", in “", ", “").replace(" and in “", " and “")
-    return text[0].upper() + text[1:]
-
-
-def _sentence(
-    manifest: Manifest,
-    clause: Callable[[ArmRecord], str],
-    instead: Callable[[ArmRecord, ArmRecord], str] | None = None,
-) -> str:
-    """One sentence if `clause` is true of every arm, and else one for each group of arms.
-
-    `instead` words a later group by how it differs from the first.
-    """
-    arms = manifest.arms
-    groups: dict[str, list[ArmRecord]] = {}
-    for arm in arms:
-        groups.setdefault(clause(arm), []).append(arm)
-    if len(groups) == 1:
-        (text,) = groups
-        return f"{text[:1].upper()}{text[1:]}." if text else ""
-    groups.pop("", None)
-    first, said = next(iter(groups.values()))[0], []
-    for text, alike in list(groups.items())[:MOST_VERSIONS]:
-        shorter = instead(alike[0], first) if instead and alike[0] is not first else ""
-        said.append(f"{_who(alike, arms, manifest)}, {shorter or text}.")
-    if len(groups) > MOST_VERSIONS:
-        said.append(
-            f"The study file has {counted(len(groups) - MOST_VERSIONS, 'further version')} of this."
-        )
-    return " ".join(said)
-
-
 def _part_sentence(manifest: Manifest, family: str, wording: str) -> str:
     def clause(arm: ArmRecord) -> str:
         return wording.format(describe(family, arm.settings[family]))
@@ -134,7 +73,7 @@ def _part_sentence(manifest: Manifest, family: str, wording: str) -> str:
             return ""
         return f"the {family} was the same but for these values{_changes(own, usual)}"
 
-    return _sentence(manifest, clause, instead)
+    return sentence_versions(manifest, clause, instead)
 
 
 def _design(manifest: Manifest) -> str:
@@ -208,7 +147,7 @@ def _upbringing(teacher: Table, arm: ArmRecord) -> str:
         return f"It had that world's default settings{own and ' but for these'}{own}"
     table = merge(built_in.study_defaults, teacher)
     learner, test = merge({"kind": "lstm-dqn"}, table["learner"]), table["test"]
-    if changed := _other_sentences("world", world, arm.settings["world"]):
+    if changed := _world_changes(world, arm.settings["world"]):
         said.append(f"It trained in the learner's world, except that {changed}")
     said.append(f"It was {describe('learner', learner)}")
     how = Testing.parse(test, "test")
@@ -217,14 +156,14 @@ def _upbringing(teacher: Table, arm: ArmRecord) -> str:
         f"{_exploring(how.explore)}"
     )
     tested_in = merge(world, how.world)
-    if changed := _other_sentences("world", tested_in, world):
+    if changed := _world_changes(tested_in, world):
         tests += f"; in those, {changed}"
     return ". ".join([*said, tests])
 
 
-def _other_sentences(family: str, table: Table, before: Table) -> str:
-    """The sentences of a description that `before`'s lacks, as clauses."""
-    usual, own = (SENTENCE_END.split(describe(family, each)) for each in (before, table))
+def _world_changes(table: Table, before: Table) -> str:
+    """The sentences of a world's description that `before`'s lacks, as clauses."""
+    usual, own = (SENTENCE_END.split(describe("world", each)) for each in (before, table))
     if len(own) == 1:  # A world with no prose of its own.
         return f"some values were changed{_changes(table, before)}" if own != usual else ""
     changed = [text[0].lower() + text[1:] for text in own[1:] if text not in usual]
@@ -249,7 +188,7 @@ def _tests(arm: ArmRecord) -> str:
     when = (
         f"every {counted(test['every'], 'game')}" if test["every"] < arm.games else "after training"
     )
-    other = _other_sentences("world", arm.test_world, arm.phases[-1]["world"])
+    other = _world_changes(arm.test_world, arm.phases[-1]["world"])
     changed = f". In tests, {other}" if other else ""
     return (
         f"{when} the learner played {counted(test['games'], 'test game')}, and at the end "
@@ -309,7 +248,7 @@ def _analysis(manifest: Manifest, anova: pd.DataFrame) -> list[str]:
 
 def methods(manifest: Manifest, versions: list[str], anova: pd.DataFrame) -> str:
     """A line for each paragraph. `versions` are those of socialrl that trained the runs."""
-    arms, sentence = manifest.arms, partial(_sentence, manifest)
+    arms, sentence = manifest.arms, partial(sentence_versions, manifest)
     generations = {(arm.condition, *arm.cell.values()): arm.generation for arm in arms}
     teachers = dict.fromkeys(name for arm in arms for name in arm.settings["teachers"])
     transfers = dict.fromkeys(name for arm in arms for name in arm.transfers)

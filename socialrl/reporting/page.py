@@ -7,7 +7,17 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from socialrl.reporting import apa, factorial, figures, latex, methods, prose, tables, worst_case
+from socialrl.reporting import (
+    apa,
+    factorial,
+    figures,
+    latex,
+    methods,
+    plates,
+    prose,
+    tables,
+    worst_case,
+)
 from socialrl.reporting.cells import Cell, cells_of
 from socialrl.stats.wording import readable
 from socialrl.storage import load_notes, write
@@ -67,7 +77,7 @@ def write_page(results: Results) -> Path:
         "report.html.jinja",
         results,
         cells,
-        plates=figures.save(figures.Catalogue(cells, results.design, folder), folder)
+        plates=plates.save(figures.Catalogue(cells, results.design, folder), folder)
         if cells
         else [],
         clip=(folder / CLIP).read_bytes() if (folder / CLIP).exists() else None,

@@ -32,7 +32,7 @@ class ReportedResults(Results):
 
     def figure(self, name: str | None = None) -> Figure:
         """A new matplotlib Figure, to edit and save. By default, the report's first."""
-        from socialrl.reporting.figures import house_style
+        from socialrl.reporting.plates import house_style
 
         name = name or next(iter(self._recipes), "")
         if name not in self._recipes:

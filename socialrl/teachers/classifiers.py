@@ -15,17 +15,17 @@ from socialrl.teachers.demonstrations import Examples
 @inline
 def advice_from(support: np.ndarray, samples: bool, dice: Dice) -> tuple[int, float]:
     """The action with most support, or one drawn in proportion to it, and its part of the sum."""
-    chosen, everything = first_best(support), 0.0
+    chosen, normaliser = first_best(support), 0.0
     for amount in support:
-        everything += amount
+        normaliser += amount
     if samples:
-        roll = dice.random() * everything
+        roll = dice.random() * normaliser
         for action in range(len(support)):
             roll -= support[action]
             if roll < 0:
                 chosen = action
                 break
-    return chosen, support[chosen] / everything
+    return chosen, support[chosen] / normaliser
 
 
 @part_like(Teacher)

@@ -10,6 +10,7 @@ from socialrl.drawing import Moment
 from socialrl.drawing.base import write
 from socialrl.training.behaviour import NO_ACTION
 from socialrl.worlds.bushes import DX, DY, EAT
+from socialrl.worlds.bushes.grid import is_toward
 
 TOWARD, AWAY, EATS, EDGE = "#d55e00", "#0072b2", "#007a55", "#ffffff"
 
@@ -51,9 +52,8 @@ def _draw_action(surface: Surface, cell: Rect, action: int, dx: int, dy: int) ->
     if action == EAT:
         colour, corners = EATS, [middle + Vector2(size, 0).rotate(45 + 90 * k) for k in range(4)]
     else:
-        is_nearer = abs(dx + DX[action]) + abs(dy + DY[action]) < abs(dx) + abs(dy)
         ahead = Vector2(DX[action], DY[action]) * size
-        colour = TOWARD if is_nearer else AWAY
+        colour = TOWARD if is_toward(dx, dy, action) else AWAY
         corners = [middle + ahead, middle + ahead.rotate(140), middle + ahead.rotate(-140)]
     pygame.draw.polygon(surface, colour, corners)
     pygame.draw.aalines(surface, EDGE, True, corners)

@@ -1,5 +1,6 @@
 """Trained agents side by side on one game, and the keys that control them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -210,15 +211,11 @@ class Playback:
     def natural_size(self, panel_width: int) -> tuple[int, int]:
         """Room for the panels alone."""
         aspect = min(film.painter.aspect for film in self.films)
-        columns = (
-            len(self.films)
-            if len(self.films) <= (6 if aspect <= 1 else 4)
-            else -(-len(self.films) // 2)
-        )
+        count = len(self.films)
+        rows = 1 if count <= (6 if aspect <= 1 else 4) else 2
+        columns = math.ceil(count / rows)
         width, height = panel_size(panel_width, aspect, extra_lines(self.films))
-        return round(columns * (width + 8) + 8), round(
-            -(-len(self.films) // columns) * (height + 8) + 9
-        )
+        return round(columns * (width + 8) + 8), round(rows * (height + 8) + 9)
 
     def draw_panels(self, surface: Surface, area: Rect) -> None:
         surface.fill(BACKGROUND)

@@ -1,6 +1,6 @@
 """Moves on a grid, and the shortest ways across one. Grids are indexed [y, x]."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,11 @@ OPEN, WALL = 0, 1  # What a cell holds. Only OPEN ones can be crossed.
 UNREACHED = 1_000_000
 
 Cell = tuple[int, int]
+
+
+def is_toward(dx: Any, dy: Any, move: Any) -> Any:
+    """Whether a move from this offset leads nearer to the origin. All three may be arrays."""
+    return abs(dx + np.take(DX, move)) + abs(dy + np.take(DY, move)) < abs(dx) + abs(dy)
 
 
 class Search(Record):

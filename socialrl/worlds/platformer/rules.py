@@ -110,9 +110,8 @@ class Platformer(NamedTuple):
             self.move_enemy(enemy)
             if not (enemy.height > 0 and touching(self.player, enemy)):
                 continue
-            if enemy.kind == WALKER and feet_before < min(
-                self.player.y, enemy.y - enemy.height / 2
-            ):
+            is_from_above = feet_before < min(self.player.y, enemy.y - enemy.height / 2)
+            if enemy.kind == WALKER and is_from_above:
                 enemy.kind, self.player.vy, hero.lift = GONE, -10.0, 0
                 reward += self.payoffs.stomp
             elif not hero.safe:
