@@ -27,7 +27,8 @@ def _kept_network(folder: Path, examples: Examples, *recipe: int) -> NetworkPrio
     with suppress(Damaged):
         return NetworkPrior.of(**load_arrays(path)[0])
     prior = NetworkPrior.fit(examples, *recipe)
-    with FileLock(path.with_name(".lock")):
+    # If another worker saved the same fit meanwhile and is reading it, Windows refuses.
+    with FileLock(path.with_name(".lock")), suppress(PermissionError):
         save_arrays(path, {"sizes": prior.sizes, "weights": prior.weights})
     return prior
 

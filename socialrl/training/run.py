@@ -68,8 +68,9 @@ class Run:
             if stop in snapshots:
                 self.snapshot()
         self.save_result(untrained)
-        for leftover in (CHECKPOINT, PROGRESS):
-            (self.path / leftover).unlink(missing_ok=True)
+        (self.path / CHECKPOINT).unlink(missing_ok=True)
+        with suppress(PermissionError):  # Windows refuses while the progress bar is reading it.
+            (self.path / PROGRESS).unlink(missing_ok=True)
 
     def parts_for(self, phase: Phase) -> Parts:
         if self.training is None or self.training[0] is not phase:

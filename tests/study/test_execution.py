@@ -15,7 +15,7 @@ from socialrl.study.jobs import jobs_of
 from socialrl.study.outline import Slurm
 from socialrl.study.plan import plan
 
-needs_proc = pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="reads Linux's /proc")
+needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
 LONGER = TINY | {
     "seeds": 2,
     "games": 12_000,
