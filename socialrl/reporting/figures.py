@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from socialrl.reporting import behaviour, panels
+from socialrl.reporting import behaviour, panels, worst_case
 from socialrl.reporting.cells import Cell
 from socialrl.reporting.layout import COLOURS, Figure, Panel, figure_of, short, styles_for
 from socialrl.study import published
@@ -57,7 +57,13 @@ class Catalogue:
             self.lines += " A dotted line marks the start of a phase."
 
     def __iter__(self) -> Iterator[Recipe]:
-        return chain(self.interaction(), self.scores(), self.training(), self.behaviour())
+        return chain(
+            self.interaction(),
+            self.against_control(),
+            self.scores(),
+            self.training(),
+            self.behaviour(),
+        )
 
     def panel(self, cell: Cell, draw: Callable[..., None], x: str, y: str, **more: str) -> Panel:
         return Panel(cell.title, partial(draw, cell=cell, styles=self.styles, **more), x, y)
@@ -138,6 +144,22 @@ class Catalogue:
                 f"Error bars are 95% t intervals over seeds.{_dashed(references, by_level)}",
                 partial(figure_of, each[:MAX_PANELS], styles, legend_title=title),
             )
+
+    def against_control(self) -> Iterator[Recipe]:
+        ratios = worst_case.ratios(self.all_cells[: 2 * MAX_PANELS])
+        if ratios.empty:
+            return
+        control, outcome = self.manifest.statistics.control, self.cells[0].outcome_name
+        styles = {name: style for name, style in self.styles.items() if name != control}
+        draw = partial(panels.against_control, ratios=ratios, styles=styles)
+        panel = Panel("", draw, f"mean, as a share of that in “{control}”", "")
+        height = 0.6 + ratios["cell"].nunique() * (0.1 + 0.07 * len(styles))
+        yield Recipe(
+            "against-control",
+            f"Mean {outcome} against the control's, which is the dashed line. "
+            "Error bars are 95% intervals over seeds, by the delta method.",
+            partial(figure_of, [panel], styles, height=height),
+        )
 
     def scores(self) -> Iterator[Recipe]:
         cells, high = self.cells, 0.5 + 0.3 * len(self.styles)

@@ -176,3 +176,20 @@ def interaction(
             linewidth=1.2,
         )
     _reference_lines(axes, references)
+
+
+def against_control(axes: Axes, ratios: pd.DataFrame, styles: Styles) -> None:
+    """A row for each cell, with each condition's mean as a multiple of the control's."""
+    rows = {title: row for row, title in enumerate(ratios["cell"].unique())}
+    nudges = np.linspace(-0.4, 0.4, len(styles) + 2)[1:-1]
+    for nudge, (name, style) in zip(nudges, styles.items(), strict=True):
+        own = ratios[ratios["condition"] == name]
+        marks: dict[str, Any] = style | {"linestyle": "", "markersize": 4, "linewidth": 1}
+        margin = own["high"] - own["ratio"]
+        axes.errorbar(own["ratio"], own["cell"].map(rows) + nudge, xerr=margin, **marks)
+    for row in range(0, len(rows), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f2f2f2", linewidth=0, zorder=-1)
+    axes.set_yticks(range(len(rows)), [short(title) for title in rows])
+    axes.set_ylim(len(rows) - 0.5, -0.5)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.axvline(1, color=GREY, lw=0.7, ls=(0, (5, 4)), zorder=0)

@@ -16,7 +16,7 @@ PICTURES = ("measures", "whereabouts", "policy-maps")
 FIGURES = (
     *("learning-curves", "final-scores", "score-by-share", "generations", "transfer"),
     *("outcomes", "training-scores", "reliance", "agreement", "overestimation"),
-    *("interaction", "score-by-help"),
+    *("interaction", "score-by-help", "against-control"),
     *(name + end for name in PICTURES for end in PICTURE_SUFFIXES),
 )
 FIGURE_FORMATS = ("pdf", "png", "svg")

@@ -40,6 +40,13 @@ def test_the_report_names_each_conditions_worst_cell(contest):
         assert row["95% CI"] in page
 
 
+def test_each_condition_is_plotted_against_the_control(contest):
+    means = contest.runs.pivot_table("final_reward", "variant", "condition")
+    bars = contest.figure("against-control").axes[0].containers
+    for name, bar in zip(["half", "fading"], bars, strict=True):
+        assert list(bar.lines[0].get_xdata()) == pytest.approx(list(means[name] / means["alone"]))
+
+
 def test_there_is_no_ratio_to_a_control_below_zero(contest):
     cells = cells_of(contest)
     cells[1].runs = cells[1].runs.assign(final_reward=-cells[1].runs["final_reward"])
