@@ -121,6 +121,7 @@ def test_a_script_needs_no_main_guard(tiny, tmp_path):
     assert contents(tmp_path / "results" / "study") == contents(tiny.folder)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="submitit needs POSIX signals")
 def test_submitit_gives_the_same_results(tiny, tmp_path):
     socialrl.run(
         TINY | {"slurm": {"cluster": "local", "games_per_task": 900}},
