@@ -74,7 +74,7 @@ def test_parts_are_compiled_without_reference_counting():
 
 
 def test_a_plain_python_part_makes_the_entry_point_plain():
-    assert entry_point(len, Dice.new(), object()) is len
+    assert entry_point(len, Dice.new()._replace(stream=object())) is len
 
 
 def test_a_record_field_may_not_hide_behind_numpy():
