@@ -13,8 +13,16 @@ from socialrl.errors import BadInput, suggest
 from socialrl.stats import design
 from socialrl.stats.factorial import anova, factors_of
 from socialrl.stats.families import ADJUSTMENTS, Pairs, label_of, require_method
+from socialrl.stats.intervals import critical_t
 from socialrl.stats.samples import Columns, as_list, require_columns, samples_by
-from socialrl.stats.tests import ALPHA, COLUMNS, TESTS, compare_samples, require_bound
+from socialrl.stats.tests import (
+    ALPHA,
+    COLUMNS,
+    TESTS,
+    compare_samples,
+    require_bound,
+    satterthwaite,
+)
 from socialrl.stats.tidy import summarise
 from socialrl.stats.wording import apa, apa_f, interval, number, p_clause
 
@@ -172,6 +180,29 @@ class Measure:
             )
             verdict = inside(low, high, 0, math.inf)
             judged.append((WORST_FIRST.index(verdict), low, Finding(verdict, evidence)))
+        return min(judged)[-1]
+
+    def greater_lead(self, first: Names, second: Names, other: "Measure") -> Finding:
+        """Holds if first leads second by more here than among the runs of `other`.
+
+        The two leads are taken to be independent, with Satterthwaite's degrees of freedom.
+        """
+        judged = []
+        for a, b in product(as_list(first), as_list(second)):
+            leads = here, there = self.difference(a, b), other.difference(a, b)
+            if undefined := [lead for lead in leads if math.isnan(lead.t)]:
+                return Finding(INCONCLUSIVE, apa(undefined[0]))
+            errors = [
+                (lead.difference_high - lead.difference) / critical_t(lead.df) for lead in leads
+            ]
+            df = satterthwaite([error**2 for error in errors], [here.df, there.df])
+            gap, margin = here.difference - there.difference, critical_t(df) * math.hypot(*errors)
+            evidence = (
+                f"{a} less {b} is {number(here.difference)}, against {number(there.difference)}: "
+                f"a difference of {number(gap)}, 95% CI {interval(gap - margin, gap + margin)}"
+            )
+            verdict = inside(gap - margin, gap + margin, 0, math.inf)
+            judged.append((WORST_FIRST.index(verdict), gap - margin, Finding(verdict, evidence)))
         return min(judged)[-1]
 
     def within(self, group: str, low: float, high: float) -> Finding:

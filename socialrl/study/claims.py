@@ -6,7 +6,7 @@ import pandas as pd
 
 from socialrl.errors import BadInput, suggest
 from socialrl.labels import inert, swept_label
-from socialrl.settings import flatten
+from socialrl.settings import Table, flatten
 from socialrl.stats.samples import as_list
 from socialrl.stats.verdicts import INCONCLUSIVE, WORST_FIRST, Finding, Measure
 from socialrl.study.design import Design, is_time
@@ -18,8 +18,14 @@ COLUMNS = ["claim", "verdict", "evidence", "written"]
 BEFORE, AFTER, WITHDRAWN = "before results", "after results", "withdrawn after results"
 
 
-def _where(claim: Claim) -> dict[str, str]:
-    return {factor: swept_label(level) for factor, level in flatten(claim.where).items()}
+def _levels(table: Table) -> dict[str, str]:
+    return {factor: swept_label(level) for factor, level in flatten(table).items()}
+
+
+def _at(rows: pd.DataFrame, levels: dict[str, str]) -> pd.DataFrame:
+    for factor, level in levels.items():
+        rows = rows[rows[factor] == level]
+    return rows
 
 
 def measure_names(manifest: Manifest) -> list[str]:
@@ -50,12 +56,18 @@ def _check(claim: Claim, key: str, manifest: Manifest, levels: dict[str, list[st
         outcomes = [name for arm in manifest.arms for name in arm.outcomes]
         in_transfer = ["score", *outcomes, *manifest.game_measures]
         _require(measure, in_transfer, f"{key}.measure", "measure of a transfer test")
-    for factor in (claim.by, *_where(claim), *as_list(claim.effect)):
+    for factor in (claim.by, *_levels(claim.where), *as_list(claim.effect)):
         _require(factor, levels, key, "factor")
-    for factor, level in _where(claim).items():
+    for factor, level in _levels(claim.where).items():
         _require(level, levels[factor], f"{key}.where", f"level of {factor} called")
         if factor in (as_list(claim.effect) or [claim.by]):
             raise BadInput(f"{key}.where: it fixes {factor}, whose levels the claim compares.")
+    if claim.than is not None:
+        where, than = _levels(claim.where), _levels(claim.than)
+        if not than.keys() <= where.keys() or than.items() <= where.items():
+            raise BadInput(f"{key}.than: give another level of a factor that `where` fixes.")
+        for factor, level in than.items():
+            _require(level, levels[factor], f"{key}.than", f"level of {factor} called")
     for factor in as_list(claim.effect):
         if len(levels[factor]) < 2:
             raise BadInput(f"{key}.effect: {factor} has only one level.")
@@ -108,12 +120,19 @@ def _measure(claim: Claim, rows: pd.DataFrame, how: Statistics) -> Measure:
     return Measure(rows, "value", claim.by, **options)
 
 
-def _findings(claim: Claim, rows: pd.DataFrame, how: Statistics) -> Iterator[Finding]:
-    measure = _measure(claim, rows[[claim.by, "seed", "value"]], how)
+def _findings(claim: Claim, cell: pd.DataFrame, how: Statistics) -> Iterator[Finding]:
+    def measure_at(levels: dict[str, str]) -> Measure:
+        return _measure(claim, _at(cell, levels)[[claim.by, "seed", "value"]], how)
+
+    where = _levels(claim.where)
+    measure = measure_at(where)
     if claim.between is not None:
         yield from (measure.within(name, *claim.between) for name in as_list(claim.mean_of))
     elif claim.equivalent is not None and claim.bound is not None:
         yield measure.equivalent(*claim.equivalent, claim.bound)
+    elif claim.than is not None:
+        other = measure_at(where | _levels(claim.than))
+        yield measure.greater_lead(as_list(claim.higher), as_list(claim.lower), other)
     elif claim.times is not None:
         yield measure.at_least(as_list(claim.higher), as_list(claim.lower), claim.times)
     elif claim.margin is not None:
@@ -124,12 +143,11 @@ def _findings(claim: Claim, rows: pd.DataFrame, how: Statistics) -> Iterator[Fin
 
 def judge(claim: Claim, design: Design) -> Finding:
     """Where a claim is about several cells, the one that supports it least speaks for it."""
-    how, where, effect = design.manifest.statistics, _where(claim), as_list(claim.effect)
+    how, where, effect = design.manifest.statistics, _levels(claim.where), as_list(claim.effect)
     name = claim.measure or how.outcome
     names_generation = "generation" in (claim.by, *where, *effect)
-    rows = design.values(name, claim.transfer, last_only=not names_generation)
-    for factor, level in where.items():
-        rows = rows[rows[factor] == level]
+    every_row = design.values(name, claim.transfer, last_only=not names_generation)
+    rows = _at(every_row, where)
     free = [factor for factor in design.factors if factor not in where]
     if rows.empty:
         return Finding(INCONCLUSIVE, f"no run has a value of {name}")
@@ -139,10 +157,12 @@ def judge(claim: Claim, design: Design) -> Finding:
         measure = Measure(rows[[*factors, "seed", "value"]], "value")
         verdict, evidence = measure.effect(effect, factors, how.anova, repeated)
         name_of_effect = " × ".join(map(design.manifest.label, effect))  # noqa: RUF001
-        found = [Finding(verdict, f"{name_of_effect}: {evidence.rpartition(': ')[2]}")]
+        test = evidence.rpartition(": ")[2]
+        found = [Finding(verdict, f"{name_of_effect}, in either direction: {test}")]
     else:
         others, found = [factor for factor in free if factor != claim.by], []
-        for levels, cell in rows.groupby(others, sort=False) if others else [((), rows)]:
+        for levels in rows[others].drop_duplicates().to_numpy() if others else [()]:
+            cell = _at(every_row, dict(zip(others, levels, strict=True)))
             named = zip(map(design.manifest.label, others), levels, strict=True)
             at = "".join(f"{factor} = {level}: " for factor, level in named)
             found += [Finding(verdict, at + text) for verdict, text in _findings(claim, cell, how)]

@@ -53,6 +53,8 @@ class Claim(Settings):
     """With those two: `higher` is no more than this below `lower`."""
     times: float | None = Field(None, gt=0)
     """Or with those two: `higher` is at least this many times `lower`, such as 0.9 or 2."""
+    than: Table | None = None
+    """Or with those two: their gap is greater at `where` than at these other levels."""
     equivalent: tuple[str, str] | None = None
     """These two differ by less than `bound`."""
     bound: float | None = Field(None, gt=0)
@@ -78,6 +80,7 @@ class Claim(Settings):
             {"higher", "lower"},
             {"higher", "lower", "margin"},
             {"higher", "lower", "times"},
+            {"higher", "lower", "than"},
             {"equivalent", "bound"},
             {"mean_of", "between"},
             {"effect"},
@@ -85,7 +88,7 @@ class Claim(Settings):
         given = {key for form in forms for key in form if getattr(self, key) is not None}
         if given not in forms:
             raise ValueError(
-                "a claim needs `higher` and `lower` (and perhaps `margin` or `times`), "
+                "a claim needs `higher` and `lower` (and perhaps `margin`, `times` or `than`), "
                 "`equivalent` and `bound`, `mean_of` and `between`, or `effect`, "
                 f"and this has {sorted(given)}"
             )

@@ -9,6 +9,7 @@ from support import CARTPOLE
 import socialrl
 from socialrl.reporting import prose, worst_case
 from socialrl.reporting.cells import cells_of
+from socialrl.stats.wording import number
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,16 @@ def contest(tmp_path_factory):
         },
         "variants": {"slow": {"learner": {"learning_rate": 0.01}}, "usual": {}},
         "statistics": {"outcome": "final_reward", "control": "alone"},
-        "claims": [{"claim": "c", "higher": "alone", "lower": "half", "times": 100}],
+        "claims": [
+            {"claim": "c", "higher": "alone", "lower": "half", "times": 100},
+            {
+                "claim": "d",
+                "higher": "alone",
+                "lower": "half",
+                "where": {"variant": "usual"},
+                "than": {"variant": "slow"},
+            },
+        ],
     }
     return socialrl.run(study, out=tmp_path_factory.mktemp("contest"), workers=1, quiet=True)
 
@@ -61,7 +71,13 @@ def test_the_score_is_plotted_against_the_teachers_turns(contest):
 
 
 def test_a_claim_may_be_about_a_multiple(contest):
-    assert contest.claims["verdict"].tolist() == ["fails"]
+    assert contest.claims["verdict"][0] == "fails"
+
+
+def test_a_claim_may_set_one_gap_against_another(contest):
+    means = contest.runs.pivot_table("final_reward", "variant", "condition")
+    gaps = (means["alone"] - means["half"]).map(number)
+    assert f"is {gaps['usual']}, against {gaps['slow']}:" in contest.claims["evidence"][1]
 
 
 def test_a_training_score_is_not_said_to_be_the_learners_own(contest):

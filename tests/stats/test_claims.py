@@ -147,3 +147,20 @@ def test_texts_and_combinations():
     assert all_of([HOLDS, SCORE.above("a", "low")]) == HOLDS
     assert all_of([HOLDS, INCONCLUSIVE]) == inside(math.nan, math.nan, 0, 1) == INCONCLUSIVE
     assert all_of([INCONCLUSIVE, FAILS, HOLDS]) == FAILS
+
+
+def test_a_greater_lead_is_the_robust_interaction_with_a_direction():
+    def runs(lead, spread):
+        scores = [1, 2, 4, 7, lead, lead + spread, lead + 3 * spread, lead + 4 * spread]
+        return pd.DataFrame({"condition": [*"bbbbaaaa"], "score": scores})
+
+    verdicts = set()
+    for lead in (5, 10, 11, 12, 13, 30):
+        here, there = runs(lead, 2), runs(4, 1)
+        both = pd.concat([here.assign(at="here"), there.assign(at="there")])
+        interacts = Measure(both, "score").effect("condition:at").verdict == "holds"
+        one, other = Measure(here, "score"), Measure(there, "score")
+        found = one.greater_lead("a", "b", other).verdict, other.greater_lead("a", "b", one).verdict
+        assert found == (("holds", "fails") if interacts else ("inconclusive",) * 2)
+        verdicts.add(found)
+    assert len(verdicts) == 2
