@@ -35,6 +35,13 @@ def without_onednn() -> Iterator[None]:
         torch.backends.mkldnn.enabled = enabled
 
 
+def _values(module: Any, seen: torch.Tensor) -> torch.Tensor:
+    """With the same chances each time, if the module has any."""
+    torch.default_generator.manual_seed(0)
+    q, _ = module(seen.clone(), None)
+    return q
+
+
 def check(network: Callable[..., Any], inputs: int, hidden: int, actions: int, device: str) -> None:
     """Try the device and the network's calling convention, so that a run need not find out."""
     try:
@@ -43,10 +50,16 @@ def check(network: Callable[..., Any], inputs: int, hidden: int, actions: int, d
         reason = str(error).splitlines()[0]
         raise BadInput(f"learner.device: torch cannot use {device!r} here: {reason}") from None
     try:
-        with torch.random.fork_rng(devices=[]):
-            q, _ = network(inputs, hidden, actions)(torch.zeros(3, 4, inputs), None)
-        if q.shape != (3, 4, actions):
-            raise ValueError(f"it gave Q-values of shape {tuple(q.shape)}")
+        with torch.random.fork_rng(devices=[]), torch.no_grad():
+            module, seen = network(inputs, hidden, actions).eval(), torch.rand(3, 4, inputs)
+            q = _values(module, seen)
+            if q.shape != (3, 4, actions):
+                raise ValueError(f"it gave Q-values of shape {tuple(q.shape)}")
+            seen[:, :-1] += 1
+            if not torch.allclose(q[:, -1], _values(module, seen)[:, -1], atol=1e-5):
+                raise ValueError(
+                    "one game's values depended on the other games, as with batch_first=True"
+                )
     except Exception as error:
         raise BadInput(
             "learner.network: it should be made from (inputs, hidden, actions), and map "

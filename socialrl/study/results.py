@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socialrl.errors import BadInput
+from socialrl.errors import BadInput, suggest
 from socialrl.learners import DqnSettings
 from socialrl.storage import Arrays
 from socialrl.study import claims, published
@@ -131,6 +131,14 @@ class Results:
         generation: int | None = None,
         transfer: str | None = None,
     ) -> StoredRun:
+        if not isinstance(cell, Mapping | None):
+            raise BadInput(f"cell: found {cell!r}, but it should map swept keys to their values.")
+        for key in self.swept:
+            if key not in (cell or {}) and len(levels := self.design.levels[key]) > 1:
+                raise BadInput(
+                    f"Name a value of {key}: cell={{{key!r}: ...}}, or --cell {key}=... "
+                    f"{suggest('', levels)}"
+                )
         entry = pick(finished_entries(self.folder, cell, generation), condition, seed)
         return StoredRun(self.folder, entry, transfer)
 

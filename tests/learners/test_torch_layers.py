@@ -1,6 +1,7 @@
 """A user's recurrent layers must give what torch's own do, forward and backward."""
 
 from copy import deepcopy
+from functools import partial
 
 import pytest
 import torch
@@ -8,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch import nn
 
+from socialrl.errors import BadInput
+from socialrl.learners.torch_engine import check
 from socialrl.learners.torch_layers import CompiledForward, speed_up
 
 
@@ -96,3 +99,12 @@ def test_shapes_that_torch_refuses_are_refused(seen, memory):
     ours, _ = pair(nn.GRU(3, 5))
     with pytest.raises(RuntimeError):
         ours(torch.zeros(seen), memory and torch.zeros(memory))
+
+
+def test_a_network_that_takes_games_for_turns_is_refused():
+    def network(inputs, hidden, actions, batch_first):
+        return nn.GRU(inputs, actions, batch_first=batch_first)
+
+    check(partial(network, batch_first=False), 6, 8, 3, "cpu")
+    with pytest.raises(BadInput, match="batch_first"):
+        check(partial(network, batch_first=True), 6, 8, 3, "cpu")

@@ -7,6 +7,7 @@ import pytest
 from support import CARTPOLE
 
 import socialrl
+from socialrl.errors import BadInput
 from socialrl.reporting import prose, worst_case
 from socialrl.reporting.cells import cells_of
 from socialrl.stats.wording import number
@@ -82,3 +83,9 @@ def test_a_claim_may_set_one_gap_against_another(contest):
 
 def test_a_training_score_is_not_said_to_be_the_learners_own(contest):
     assert not any("own" in prose.finding(cell) for cell in cells_of(contest))
+
+
+def test_a_stored_run_is_never_taken_from_a_cell_that_was_not_named(contest):
+    with pytest.raises(BadInput, match="Name a value of variant"):
+        contest.stored("alone")
+    assert contest.stored("alone", cell={"variant": "usual"}).entry.arm.cell["variant"] == "usual"
