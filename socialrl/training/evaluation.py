@@ -268,12 +268,22 @@ class Evaluation:
                 means[name] = float(np.mean(teacher.demonstrations(stage).scores(stage.spaces)))
         return means
 
-    def helped(self) -> float | None:
-        """The final test under the last phase's rule, if its teachers can play new games."""
+    def helped(self, reliance: float) -> float | None:
+        """The final test under the last phase's rule, if its teachers can play new games.
+
+        `reliance` is the teachers' share of turns at the end of training.
+        """
         last = self.settings.phases[-1]
         players = last.sources if last.reliance.whole_games else last.sources[:1]
         if not all(self.settings.teachers[name].plays_tests for name in players):
             return None
         parts = self.assembly.helped_parts(last, final_stage(self.assembly))
         games = self._final_games(self.settings.test.final_games, RULE_DECIDES)
-        return self._scores(parts, games).mean()
+        pieces = list(self.pace.pieces(parts, games))
+        results = np.concatenate([piece.results for piece in pieces])
+        taught = sum(int(piece.taught.sum()) for piece in pieces)
+        # A rule learns nothing in tests. One that goes by the last game is then stuck on one player.
+        is_stuck = 0 < reliance < 1 and taught in (0, results["turns"].sum())
+        if is_stuck and is_foreign(last.reliance):
+            return None
+        return results[self.settings.spaces.score].mean()

@@ -192,7 +192,9 @@ class Run:
             if name in shown:
                 measures[f"demonstration_score:{name}"] = shown[name]
         is_helped = bool(self.settings.phases[-1].sources)
-        measures["helped_score"] = evaluation.helped() if is_helped else score
+        measures["helped_score"] = (
+            evaluation.helped(measures["converged_reliance"]) if is_helped else score
+        )
 
         random = evaluation.random_play()
         measures["random_score"] = random.mean()
