@@ -82,13 +82,25 @@ class Cell:
     def measure_names(self) -> list[str]:
         """The world's measures of a game, and the user's."""
         names = (name for arm in self.arms for name in (*arm.measures, *arm.users_measures))
-        return [name for name in dict.fromkeys(names) if name in self.runs]
+        return [
+            name
+            for name in dict.fromkeys(names)
+            if name in self.runs and self.runs[name].notna().any()
+        ]
+
+    @property
+    def transfer_measure(self) -> str:
+        """The study's outcome, if a transfer test has one."""
+        return self.outcome if self.outcome in self.transfer else "score"
 
     @property
     def transfer_scores(self) -> dict[str, str]:
-        """Each transfer test that has results, and the name of its score."""
+        """Each transfer test that has results, and the name of what is reported of it."""
+        taken = self.transfer["transfer"].unique()
+        if self.transfer_measure != "score":
+            return dict.fromkeys(taken, self.outcome_name)
         names = {name: test.score_name for arm in self.arms for name, test in arm.transfers.items()}
-        return {name: names[name] for name in self.transfer["transfer"].unique()}
+        return {name: names[name] for name in taken}
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -83,7 +83,7 @@ def over_training(
 
 def final(axes: Axes, cell: Cell, styles: Styles, transfer: str | None = None) -> None:
     runs = cell.runs if transfer is None else cell.in_transfer(transfer)
-    measure = cell.outcome if transfer is None else "score"
+    measure = cell.outcome if transfer is None else cell.transfer_measure
     summaries = cell.summary_of(measure, runs)
     for row, (name, style) in enumerate(styles.items()):
         if name not in summaries.index:

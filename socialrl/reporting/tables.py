@@ -64,10 +64,12 @@ def measures_table(cell: Cell) -> pd.DataFrame:
 
 def transfer_table(cell: Cell) -> pd.DataFrame:
     """Each condition's mean and 95% interval, in the final test and in each transfer test."""
-    summaries = {f"final test ({cell.score_name})": cell.summary_of("score")}
-    for name, score in cell.transfer_scores.items():
-        heading = name if score == cell.score_name else f"{name} ({score})"
-        summaries[heading] = cell.summary_of("score", cell.in_transfer(name))
+    measure = cell.transfer_measure
+    usual = cell.name_of(measure)
+    summaries = {f"final test ({usual})": cell.summary_of(measure)}
+    for name, reported in cell.transfer_scores.items():
+        heading = name if reported == usual else f"{name} ({reported})"
+        summaries[heading] = cell.summary_of(measure, cell.in_transfer(name))
     return _means_table(cell, summaries)
 
 

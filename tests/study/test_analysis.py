@@ -122,6 +122,15 @@ def test_a_claim_that_is_added_changed_or_dropped_after_results_is_marked(folder
     assert stamps(folder) == before
 
 
+def test_transfer_tests_report_the_studys_outcome(folder):
+    results = run(STUDY | {"claims": []}, folder, {"statistics": {"outcome": "fell"}})
+    brief = results.transfer[results.transfer["world.turns"] == "30"].groupby("condition")["fell"]
+    test = results.measures[results.measures["measure"] == "transfer:brief"].iloc[0]
+    assert test["mean_b"] == pytest.approx(brief.mean()["frozen"]) and test["mean_b"] > 0
+    drawn = results.figure("transfer").axes[0]
+    assert list(drawn.lines[0].get_xdata()) == list(brief.get_group("learns"))
+
+
 def test_any_measure_can_be_the_outcome_against_one_control(folder):
     how = {"outcome": "games_to_criterion", "control": "frozen", "equivalence": 10}
     results = run(STUDY | {"claims": []}, folder, {"statistics": how})
