@@ -32,7 +32,7 @@ _OPTIONS: dict[str, Any] = {
     "forceinline": True,
     "no_cfunc_wrapper": True,
 }
-_OUR_OPTIONS = _OPTIONS | {"pipeline_class": LeanCompiler}
+_OUR_OPTIONS: dict[str, Any] = _OPTIONS | {"pipeline_class": LeanCompiler}
 _PARTS: set[type] = set()
 _FROZEN: dict[FunctionType, str] = {}  # Users' functions, as they stood when first compiled.
 

@@ -282,7 +282,7 @@ class Evaluation:
         pieces = list(self.pace.pieces(parts, games))
         results = np.concatenate([piece.results for piece in pieces])
         taught = sum(int(piece.taught.sum()) for piece in pieces)
-        # A rule learns nothing in tests. One that goes by the last game is then stuck on one player.
+        # A rule learns nothing in tests. One that goes by the last game is stuck on one player.
         is_stuck = 0 < reliance < 1 and taught in (0, results["turns"].sum())
         if is_stuck and is_foreign(last.reliance):
             return None

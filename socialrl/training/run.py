@@ -183,7 +183,11 @@ class Run:
 
     def measures(self, final: np.ndarray, untrained: float) -> dict[str, Any]:
         score, evaluation = scores(final, self.spaces).mean(), self.evaluation
-        measures = {"score": score, "helped_score": None, "untrained_score": untrained}
+        measures: dict[str, Any] = {
+            "score": score,
+            "helped_score": None,
+            "untrained_score": untrained,
+        }
         measures |= self.tallies.measures(self.names)
         teachers, shown = evaluation.teachers(), evaluation.demonstrations()
         for name in dict.fromkeys([*self.names, *teachers]):

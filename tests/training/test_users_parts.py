@@ -5,11 +5,13 @@ from types import ModuleType
 
 import numpy as np
 import pytest
-from support import contents, run, study_file
+from support import CARTPOLE, assemble, contents, run, study_file, train, training
 
 import socialrl
 from socialrl.errors import BadInput, Unfinished
+from socialrl.reliance import Rule
 from socialrl.training import run as runs
+from socialrl.training.checks import CheckedRule, Evidence, Mistake
 from socialrl.training.pace import Pace
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -186,6 +188,41 @@ def test_a_teacher_that_looks_into_the_world_is_shown_the_one_being_played(tmp_p
     results = run(written(tmp_path, study=phases), tmp_path / "out")
     assert results.curves["training_score"].tolist() == [1, 1, 1]
     assert results.runs.loc[0, ["teacher_score:t", "helped_score"]].tolist() == [1, 1]
+
+
+def test_a_rule_that_is_stuck_on_one_player_in_tests_gets_no_score_with_help(tmp_path):
+    alternating = """        return int(bool(self.since))
+
+    def end_game(self, log):
+        self.since = not self.since
+"""
+    runs = run(written(tmp_path, PLAYER, alternating), tmp_path / "out").runs
+    assert runs["teacher_games"][0] == 0.5 and runs["helped_score"].isna().all()
+
+
+class EveryThird(Rule):
+    def __init__(self):
+        self.sources, self.games = [], 0
+
+    def choose(self, world, teachers, log, dice):
+        return int(log.now.turn % 3 == 0) if self.games < 5 else 7
+
+    def learn_turn(self, log):
+        self.sources.append(log.turns[log.now.turn].source)
+
+    def end_game(self, log):
+        self.games += 1
+
+
+def test_a_plain_rule_is_called_from_the_compiled_loop_and_its_mistakes_are_caught():
+    table = CARTPOLE | {"teachers": {"t": {"kind": "random"}}, "reliance": {"share": 1}}
+    parts, rule = training(assemble(table)), EveryThird()
+    parts = parts._replace(rule=CheckedRule(rule, parts.world, 1, True, Evidence()))
+    lengths = train(parts, 5).results["turns"]
+    assert rule.sources == [turn % 3 == 0 for length in lengths for turn in range(length)]
+    with pytest.raises(Mistake, match="`choose` returned") as caught:
+        train(parts, 1)
+    assert "take_turn" not in [entry.name for entry in caught.traceback]
 
 
 REMEMBERING = {
