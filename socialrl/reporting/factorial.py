@@ -51,7 +51,7 @@ def paragraphs(anova: pd.DataFrame, manifest: Manifest, outcome: str) -> list[st
     written = []
     for analysis, rows in anova.dropna(subset="F").groupby("analysis", sort=False):
         main, simple = rows[rows["at"].isna()], rows[rows["at"].notna()]
-        over = "" if analysis == FINAL else f", over the {analysis}"
+        over = "" if analysis == FINAL else f" over the {analysis}"
         said = [f"The analysis of variance of {outcome}{over} gave these effects."]
         for row in main.itertuples():
             verb = "was significant" if row.p < ALPHA else "was not significant"
@@ -59,7 +59,7 @@ def paragraphs(anova: pd.DataFrame, manifest: Manifest, outcome: str) -> list[st
         if ((main["p"] < ALPHA) & main["effect"].str.contains(":")).any():
             for row in simple.itertuples():
                 verb = "was significant" if row.p_adjusted < ALPHA else "was not significant"
-                at = f"With {_factor(row.within, manifest)} at {row.at}"
+                at = f"Where {_factor(row.within, manifest)} was “{row.at}”"
                 said.append(f"{at}, the {_phrase(row, manifest, True)} {verb}, {apa_f(row)}.")
         written.append(" ".join(said))
     return written

@@ -69,7 +69,7 @@ def _part_sentence(manifest: Manifest, family: str, wording: str) -> str:
 
     def instead(arm: ArmRecord, first: ArmRecord) -> str:
         own, usual = arm.settings[family], first.settings[family]
-        if own["kind"] != usual["kind"]:
+        if any(own.get(key) != usual.get(key) for key in ("kind", "cell", "network")):
             return ""
         return f"the {family} was the same but for these values{_changes(own, usual)}"
 
@@ -200,8 +200,8 @@ def _tests(arm: ArmRecord) -> str:
 def _transfer(arm: ArmRecord, name: str) -> str:
     if (test := arm.settings.get("transfer", {}).get(name)) is None:
         return ""
-    changes = _changes(test["world"], arm.test_world)
-    world = f"the final test's world with changes{changes}" if changes else "the final test's world"
+    changes = _world_changes(test["world"], arm.test_world)
+    world = "the final test's world" + (f", except that {changes}" if changes else "")
     return (
         f"in the transfer test {quoted(name)} the trained learner played "
         f"{counted(test['games'], 'game')} alone and {_exploring(test['explore'])}, in {world}"
@@ -214,11 +214,18 @@ def _analysis(manifest: Manifest, anova: pd.DataFrame) -> list[str]:
         "mean score in the final test" if how.outcome == "score" else manifest.label(how.outcome)
     )
     said = [f"The unit of analysis was the seed, and the outcome was its {outcome}."]
+    if how.outcome == "curve_area":
+        said.append("That is the mean score of the learner's tests during training.")
     if how.criterion is not None:
         said.append(f"The criterion of learning was a test score of {how.criterion:g}.")
     if len(anova):
         repeated = set(anova["analysis"]) - {FINAL}
         said.append(f"Factors were tested by {ANOVA_NAMES[how.anova][0]}.")
+        if anova["at"].notna().any():
+            said.append(
+                f"Simple effects had {how.adjust.capitalize()} correction over the levels of the "
+                "factor that was held fixed."
+            )
         if repeated:
             over = listed(sorted(repeated))
             said.append(

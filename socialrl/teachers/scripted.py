@@ -224,6 +224,19 @@ class ScriptedSettings(TeacherSettings):
             np.full(1, EAT),
         )
 
+    def describe(self) -> str:
+        if not self.eats:
+            return "a scripted forager that kept away from wolves and never ate"
+        diet = (
+            "any wholesome food"
+            if self.foods is None
+            else f"only {' or '.join(self.foods) or 'nothing'}"
+        )
+        return (
+            "a scripted forager that saw only what the learner saw, kept away from wolves, "
+            f"and sought and ate {diet}"
+        )
+
     def _tastes(self, world: BushSettings, names: list[str]) -> np.ndarray:
         """One food is better than another by its reward, and then by the energy in a bite."""
         foods, merits = world.all_foods(), {}

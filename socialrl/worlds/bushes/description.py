@@ -12,6 +12,9 @@ def _grid(world: "BushSettings") -> str:
     grid = f"a foraging task on a grid {width} cells wide and {height} high"
     if world.layout:
         grid += f", whose rows were “{' / '.join(world.layout.splitlines())}”"
+        grid += (
+            " (# is a wall, a capital a fixed starting place, and a small letter a possible one)"
+        )
     if world.wall_slots is not None:
         grid += f", with room in an observation for {world.wall_slots} of its inner walls"
     return f"{grid}. A game lasted at most {world.turns} turns"
@@ -55,7 +58,7 @@ def _foods(world: "BushSettings") -> list[str]:
 
 
 def _wolves(world: "BushSettings") -> str:
-    if not world.wolves:
+    if not world.wolves or not world.wolf_chance:
         return "There was no wolf"
     wolves = "a wolf" if world.wolves == 1 else f"each of {world.wolves} wolves"
     return (
