@@ -36,16 +36,18 @@ def players_of(cell: Cell, folder: Path) -> list[Player]:
     """Empty unless the world has pictures of behaviour."""
     found: dict[str, dict[str, list[np.ndarray]]] = {}
     teacher: dict[str, list[np.ndarray]] = {}
-    shown = dict.fromkeys(cell.runs["condition"])
+    shown, whose = dict.fromkeys(cell.runs["condition"]), "the teacher"
     for name in list(shown)[:MOST_PLAYERS]:
         found[name], first_taught = {}, not teacher
+        if first_taught and len({tuple(arm.sources) for arm in cell.arms} - {()}) > 1:
+            whose = f"the teacher of {name}"
         for run in cell.runs["run"][cell.runs["condition"] == name]:
             for key, grid in load_arrays(folder / "runs" / run / RESULT)[0].items():
                 if key.startswith("behaviour.learner."):
                     found[name].setdefault(key.split(".", 2)[2], []).append(grid)
                 elif key.startswith("behaviour.teacher.") and first_taught:
                     teacher.setdefault(key.split(".", 2)[2], []).append(grid)
-    named = [*found.items(), ("the teacher", teacher)]
+    named = [*found.items(), (whose, teacher)]
     return [
         Player(name, {key: np.array(each) for key, each in grids.items()})
         for name, grids in named

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,15 @@ from matplotlib.axes import Axes
 
 from socialrl.reporting import behaviour, panels, worst_case
 from socialrl.reporting.cells import Cell
-from socialrl.reporting.layout import COLOURS, Figure, Panel, figure_of, short, styles_for
+from socialrl.reporting.layout import (
+    COLOURS,
+    Figure,
+    Panel,
+    figure_of,
+    other_styles,
+    short,
+    styles_for,
+)
 from socialrl.study import published
 from socialrl.study.design import Design
 
@@ -38,6 +46,14 @@ def _dashed(references: dict[str, float], by_level: bool = False) -> str:
     if len(references) > 1:
         return f" {DASHED}"
     return " The dashed line is the score of an untrained learner." if references else ""
+
+
+def _titled(title: str, draw: Callable[..., Figure], *arguments: Any) -> Figure:
+    """So that a picture of one sweep cell says which, away from its caption too."""
+    figure = draw(*arguments)
+    if title:
+        figure.supylabel(short(title, 40), fontsize=8, fontweight="bold")
+    return figure
 
 
 class Catalogue:
@@ -110,7 +126,7 @@ class Catalogue:
         x, line, *rest = factors
         if len(self.design.levels[line]) > 2 * len(COLOURS):
             return
-        rows, styles = self.design.values(first.outcome), styles_for(self.design.levels[line])
+        rows, styles = self.design.values(first.outcome), other_styles(self.design.levels[line])
         (places, ticks, label), references = self._axis(x), {}
         for name, score in first.references.items():
             others = [cell.references.get(name, score) for cell in self.all_cells]
@@ -164,6 +180,7 @@ class Catalogue:
     def scores(self) -> Iterator[Recipe]:
         cells, high = self.cells, 0.5 + 0.3 * len(self.styles)
         dashed = _dashed(max((cell.references for cell in cells), key=len))
+        one_scale = len({cell.score_name for cell in cells}) == 1
         over_phases = any(cell.phase_changes for cell in cells)
         yield Recipe(
             "learning-curves",
@@ -179,7 +196,7 @@ class Catalogue:
         yield Recipe(
             "final-scores",
             f"{what}{self.last}. {POINTS}{'' if cells[0].title else dashed}",
-            partial(figure_of, finals, {}, height=high),
+            partial(figure_of, finals, {}, height=high, one_scale=one_scale),
         )
         by_share = [
             self.panel(cell, panels.by_share, "teacher's share of games", cell.outcome_name)
@@ -230,7 +247,7 @@ class Catalogue:
             yield Recipe(
                 "transfer",
                 f"The trained learner in other worlds{self.last}. {POINTS}{shown}",
-                partial(figure_of, transfers[:most], {}, height=high),
+                partial(figure_of, transfers[:most], {}, height=high, one_scale=True),
             )
 
     def training(self) -> Iterator[Recipe]:
@@ -294,19 +311,19 @@ class Catalogue:
             yield Recipe(
                 f"measures{suffix}",
                 f"The world's measures of a test game{where}, as means over seeds.",
-                partial(figure_of, over_training[:MAX_PANELS], self.styles),
+                partial(_titled, cell.title, figure_of, over_training[:MAX_PANELS], self.styles),
             )
         if players := behaviour.players_of(cell, self.folder):
             yield Recipe(
                 f"whereabouts{suffix}",
                 f"Where each spends its turns in the final test{where}, over all seeds. Darker is "
                 "more time. In the lower rows, the food or the wolf is in the middle.",
-                partial(behaviour.whereabouts, players),
+                partial(_titled, cell.title, behaviour.whereabouts, players),
             )
         if behaviour.mapped_things(players):
             yield Recipe(
                 f"policy-maps{suffix}",
-                "What a hungry forager does first in each cell, if it sees only the thing in the "
-                f"middle{where}. The commonest action is shown, paler where seeds disagree.",
-                partial(behaviour.policy_maps, players),
+                "What a hungry forager does first in each cell, in open ground with only the thing "
+                f"in the middle{where}. The commonest action is shown, paler where seeds disagree.",
+                partial(_titled, cell.title, behaviour.policy_maps, players),
             )

@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 # Okabe and Ito's palette, which stays distinct under the common forms of colour blindness.
 COLOURS = ("#D55E00", "#E69F00", "#CC79A7", "#0072B2", "#009E73", "#56B4E9", "#222222")
 FEW_COLOURS = ("#D55E00", "#0072B2", "#009E73")  # Those of it that are furthest apart.
+OTHER_COLOURS = ("#222222", "#CC79A7", "#56B4E9")
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.2, 1, 1.2)))
 MARKERS = "os^DvPX<>*h"
 STYLE: Any = {
@@ -51,6 +52,16 @@ def styles_for(conditions: list[str]) -> Styles:
     }
 
 
+def other_styles(levels: list[str]) -> Styles:
+    """For a second factor, whose lines must not be taken for those of the conditions."""
+    if len(levels) > len(OTHER_COLOURS):
+        return styles_for(levels)
+    each = zip(levels, OTHER_COLOURS, "DvP", strict=False)
+    return {
+        name: {"color": colour, "linestyle": "-", "marker": mark} for name, colour, mark in each
+    }
+
+
 def short(label: str, width: int = 32) -> str:
     return "\n".join(textwrap.wrap(label, width, max_lines=2, placeholder="…"))
 
@@ -61,6 +72,7 @@ def figure_of(
     height: float = 0,
     columns: int = 0,
     legend_title: str | None = None,
+    one_scale: bool = False,
 ) -> Figure:
     columns = columns or (len(panels) if len(panels) <= 3 else 2 if len(panels) == 4 else 3)
     rows = math.ceil(len(panels) / columns)
@@ -72,7 +84,9 @@ def figure_of(
     figure = Figure((7.2, tall), layout="constrained")
     # Panels share an axis and its label only if they all measure the same thing on it.
     same_x, same_y = (len({getattr(panel, axis) for panel in panels}) == 1 for axis in "xy")
-    grid = figure.subplots(rows, columns, sharey=same_y, squeeze=False).ravel()
+    grid = figure.subplots(
+        rows, columns, sharex=one_scale and same_x, sharey=same_y, squeeze=False
+    ).ravel()
     for k, (axes, panel) in enumerate(zip(grid, panels, strict=False)):
         panel.draw(axes)
         axes.set_title(short(panel.title, 96 // columns))

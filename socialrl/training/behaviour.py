@@ -53,7 +53,7 @@ def policy_map(choose: Chooser, world: BushSettings, spaces: Spaces, thing: str)
 
 
 def things_in(world: BushSettings) -> list[str]:
-    wolf = ["wolf"] if world.wolves else []
+    wolf = ["wolf"] if world.wolves and world.wolf_chance else []
     return [*wolf, *(name for name, food in world.all_foods().items() if food.count)]
 
 
@@ -81,7 +81,8 @@ def teachers_choice(teacher: Any) -> Chooser:
 
 def pictures(turns: Turns, choose: Chooser | None, world: BushSettings, spaces: Spaces) -> Arrays:
     found = {f"where.{name}": grid for name, grid in whereabouts(turns, world, spaces).items()}
-    if choose is not None:
+    # A map's scenes have no walls, so they tell little about a forager that lives among them.
+    if choose is not None and not world.wall_cells():
         for thing in things_in(world):
             found[f"does.{thing}"] = policy_map(choose, world, spaces, thing)
     return found
