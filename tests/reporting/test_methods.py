@@ -81,7 +81,7 @@ PARTS = [
 
 def paragraph(study):
     manifest = draft_manifest(plan(study))
-    return methods(manifest, ["1"], pd.DataFrame({"analysis": ["final test"]}))
+    return methods(manifest, ["1"], pd.DataFrame({"analysis": ["final test"], "at": "a"}))
 
 
 def fields(model, prefix=""):
