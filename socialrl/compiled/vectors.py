@@ -16,7 +16,8 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16  # Two registers.
+HAS_AVX512 = bool(binding.get_host_cpu_features().get("avx512f"))
+LANES = 32 if HAS_AVX512 else 16  # Two registers.
 WIDE = 4 * LANES
 BLOCK = 32  # Sizes are padded to this on every machine, so that checkpoints can travel.
 LINE = 16  # The numbers in a cache line.

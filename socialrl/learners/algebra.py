@@ -4,6 +4,7 @@ import numpy as np
 
 from socialrl.compiled import Record, inline, large_kernel
 from socialrl.compiled.vectors import (
+    HAS_AVX512,
     LANES,
     LINE,
     TINY,
@@ -19,6 +20,8 @@ from socialrl.compiled.vectors import (
     store,
     zeros,
 )
+
+Four = tuple[Vector, Vector, Vector, Vector]  # A piece of each of four rows.
 
 
 @inline
@@ -41,34 +44,70 @@ def sigmoid(x: Vector) -> Vector:
     return 0.5 + _scaled_tanh(x, 0.5)
 
 
+@inline
+def _load_four(array: np.ndarray, row: int, column: int) -> Four:
+    first, second = load(array, row, column), load(array, row + 1, column)
+    return first, second, load(array, row + 2, column), load(array, row + 3, column)
+
+
+@inline
+def _store_four(array: np.ndarray, row: int, column: int, sums: Four) -> None:
+    store(array, row, column, sums[0])
+    store(array, row + 1, column, sums[1])
+    store(array, row + 2, column, sums[2])
+    store(array, row + 3, column, sums[3])
+
+
+@inline
+def _add_terms(sums: Four, a: np.ndarray, row: int, k: int, piece: Vector) -> Four:
+    return (
+        sums[0] + a[row, k] * piece,
+        sums[1] + a[row + 1, k] * piece,
+        sums[2] + a[row + 2, k] * piece,
+        sums[3] + a[row + 3, k] * piece,
+    )
+
+
 @large_kernel
 def add_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    """out += a @ b, four rows at a time so that each part of `b` is loaded once for four."""
+    """out += a @ b. Each piece of `b` is loaded once for as many rows as the registers can sum."""
+    eights, fours = len(out) // 8 if HAS_AVX512 else 0, len(out) // 4
     for column in range(0, out.shape[1], LANES):
-        for group in range(out.shape[0] // 4):
-            row = 4 * group
-            sum0, sum1 = load(out, row, column), load(out, row + 1, column)
-            sum2, sum3 = load(out, row + 2, column), load(out, row + 3, column)
-            for k in range(a.shape[1]):
+        for group in range(eights):
+            row = 8 * group
+            upper, lower = _load_four(out, row, column), _load_four(out, row + 4, column)
+            for k in range(len(b)):
                 piece = load(b, k, column)
-                sum0 += a[row, k] * piece
-                sum1 += a[row + 1, k] * piece
-                sum2 += a[row + 2, k] * piece
-                sum3 += a[row + 3, k] * piece
-            store(out, row, column, sum0)
-            store(out, row + 1, column, sum1)
-            store(out, row + 2, column, sum2)
-            store(out, row + 3, column, sum3)
+                upper = _add_terms(upper, a, row, k, piece)
+                lower = _add_terms(lower, a, row + 4, k, piece)
+            _store_four(out, row, column, upper)
+            _store_four(out, row + 4, column, lower)
+        for group in range(2 * eights, fours):
+            row = 4 * group
+            sums = _load_four(out, row, column)
+            for k in range(len(b)):
+                sums = _add_terms(sums, a, row, k, load(b, k, column))
+            _store_four(out, row, column, sums)
+
+
+@inline
+def add_outer_products(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
+    """out += a.T @ b, in bands of rows, so that a large `out` is read in the order it is stored."""
+    for first in range(0, len(out), 8):
+        add_product(out[first : first + 8], a.T[first : first + 8], b)
 
 
 @inline
 def add_row_product(out: np.ndarray, row: int, a: np.ndarray, b: np.ndarray) -> None:
-    """out[row] += a @ b"""
-    for column in range(0, out.shape[1], WIDE):
-        summed = load_wide(out, row, column)
-        for k in range(len(b)):
-            summed += a[k] * load_wide(b, k, column)
-        store(out, row, column, summed)
+    """out[row] += a @ b. A wide `b` is read a few rows at a time, which memory serves faster."""
+    at_once = len(b) if out.shape[1] <= WIDE else 8
+    for first in range(0, len(b), max(1, at_once)):
+        terms, rows = a[first:], b[first : first + at_once]
+        for column in range(0, out.shape[1], WIDE):
+            summed = load_wide(out, row, column)
+            for k in range(len(rows)):
+                summed += terms[k] * load_wide(rows, k, column)
+            store(out, row, column, summed)
 
 
 @inline

@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from socialrl.compiled import inline, large_kernel, part
-from socialrl.compiled.vectors import LANES, WIDE, load, load_wide, matrix, staggered, store
-from socialrl.learners.algebra import Adam, adam_step, add_product, transpose
+from socialrl.compiled.vectors import LANES, WIDE, load, load_wide, matrix, padded, staggered, store
+from socialrl.learners.algebra import Adam, adam_step, add_outer_products, add_product, transpose
 from socialrl.learners.batch import LATER, NOW, Batch, Reading
 from socialrl.learners.cells import (
-    FEED_FORWARD,
     Cell,
     Slopes,
     Tape,
@@ -23,16 +22,22 @@ from socialrl.learners.network import Network, embed, read_out
 
 @large_kernel
 def forward(
-    weights: np.ndarray, bias: int, tape: Tape, batch: Batch, reading: Reading, q: np.ndarray
+    weights: np.ndarray,
+    bias: int,
+    fed_back: int,
+    tape: Tape,
+    batch: Batch,
+    reading: Reading,
+    q: np.ndarray,
 ) -> None:
     """Read each sequence from a blank memory."""
-    width, units = batch.width, tape.hidden.shape[1]
+    width, end = batch.width, (reading.steps + 1) * batch.width
     indices, values = batch.indices[reading.first * width :], batch.values[reading.first * width :]
-    recurrent, end = weights[bias + 1 : bias + 1 + units], (reading.steps + 1) * width
+    recurrent = weights[bias + 1 : bias + 1 + fed_back]
     for k in range(width):
         embed(weights, bias, indices, values, k, tape.gates, width + k)
     for here in range(width, end, width):  # The tape starts with a step of zeros.
-        if here > width and tape.kind != FEED_FORWARD:
+        if here > width and fed_back:
             before = tape.hidden[here - width : here]
             add_product(tape.gates[here : here + width], before, recurrent)
         for row in range(here, here + width):
@@ -66,6 +71,7 @@ class CompiledEngine(NamedTuple):
     weights: np.ndarray  # Shared with the policy.
     target: np.ndarray
     bias: int
+    fed_back: int  # The policy's, rounded up for the product.
     gradient: np.ndarray
     adam: Adam
     mean: np.ndarray
@@ -83,6 +89,7 @@ class CompiledEngine(NamedTuple):
             policy.weights,
             target,
             policy.encoder.inputs,
+            padded(policy.fed_back, 4),
             gradient,
             adam,
             mean,
@@ -95,7 +102,7 @@ class CompiledEngine(NamedTuple):
     def predict(self, which: int, batch: Batch, q: np.ndarray) -> None:
         weights = self.target if which == LATER else self.weights
         reading = batch.now if which == NOW else batch.later
-        forward(weights, self.bias, self.tape, batch, reading, q[which])
+        forward(weights, self.bias, self.fed_back, self.tape, batch, reading, q[which])
 
     def head_backward(self, dq: np.ndarray, here: int) -> None:
         """From one step's Q-values, back through the linear layer."""
@@ -117,7 +124,7 @@ class CompiledEngine(NamedTuple):
     def backward(self, batch: Batch) -> None:
         """Add to `gradient`, from `batch.dq` and the last `predict`."""
         tape, bias, (width, units) = self.tape, self.bias, self.slopes.hidden.shape
-        d_recurrent = self.gradient[bias + 1 : bias + 1 + units, : tape.gates.shape[1]]
+        d_recurrent = self.gradient[bias + 1 : bias + 1 + self.fed_back, : tape.gates.shape[1]]
         transpose(self.transposed, self.weights[bias + 1 : bias + 1 + units])
         for step in range(batch.now.steps - 1, -1, -1):
             here = (step + 1) * width
@@ -128,8 +135,8 @@ class CompiledEngine(NamedTuple):
             d_gates, before = tape.gates[here : here + width], tape.hidden[here - width : here]
             indices, values = batch.indices[step * width :], batch.values[step * width :]
             embed_backward(self.gradient, bias, indices, values, d_gates)
-            if step and tape.kind != FEED_FORWARD:
-                add_product(d_recurrent, before.T, d_gates)
+            if step and self.fed_back:
+                add_outer_products(d_recurrent, before, d_gates)
                 add_product(self.slopes.hidden, d_gates, self.transposed)
         keep_blocks_apart(tape, self.gradient, bias)
 

@@ -98,8 +98,7 @@ def step_together(tape: Tape, window: int, lanes: int, recurrent: np.ndarray) ->
     for row in range(lanes, rows):
         copy_gates(tape, row - lanes, row)
     continued = (rows - below + 3) // 4 * 4  # All but the newest, rounded up for the product.
-    before = tape.hidden[below : below + continued, : len(recurrent)]
-    add_product(tape.gates[:continued], before, recurrent)
+    add_product(tape.gates[:continued], tape.hidden[below : below + continued], recurrent)
     for row in range(rows):
         open_gates(tape, row)
     for row in range(rows):

@@ -16,8 +16,8 @@ from support import ROOT, close, python
 from socialrl.compiled import Dice, Record, entry_point, part
 from socialrl.compiled.callbacks import Callback
 from socialrl.compiled.dice import key_for, nth
-from socialrl.compiled.vectors import LANES, load, store
-from socialrl.learners.algebra import add_product, tanh
+from socialrl.compiled.vectors import LANES, WIDE, load, store
+from socialrl.learners.algebra import add_outer_products, add_product, add_row_product, tanh
 
 STEP = """
 from socialrl.worlds.cartpole import CartPole, CartPoleSettings
@@ -59,6 +59,22 @@ def test_products_match_numpy(groups, inner, blocks):
     expected = out + a @ b
     add_product(out, a, b)
     close(out, expected, 1e-4)
+
+
+compiled_row_product, compiled_outer_products = map(njit, (add_row_product, add_outer_products))
+
+
+@given(st.integers(0, 70), st.integers(1, 3))
+def test_the_products_of_one_row_and_of_many_agree_exactly(inner, blocks):
+    random = np.random.default_rng(inner)
+    shapes = (12, WIDE * blocks), (12, inner), (inner, WIDE * blocks)
+    many, a, b = (random.standard_normal(shape, np.float32) for shape in shapes)
+    by_row, by_band = many.copy(), many.copy()
+    add_product(many, a, b)
+    compiled_outer_products(by_band, a.T.copy(), b)
+    for row in range(len(a)):
+        compiled_row_product(by_row, row, a[row], b)
+    assert by_row.tolist() == many.tolist() == by_band.tolist()
 
 
 def test_parts_are_compiled_without_reference_counting():
