@@ -19,6 +19,8 @@ from socialrl.study.manifest import ArmRecord, Manifest
 from socialrl.teachers import TEACHERS, TeacherSettings
 from socialrl.training.outline import Testing
 from socialrl.worlds import WORLDS, WorldSettings
+from socialrl.worlds.base import Map
+from socialrl.worlds.encoding import Encoder
 
 TEST_NAMES = {
     "welch": "Welch's t-tests",
@@ -45,11 +47,15 @@ ANOVA_NAMES = {
 SENTENCE_END = re.compile(r"\. (?![^“]*”)")  # Not within quotes, as in a layout or a name.
 
 
+def _is_anothers(table: Table) -> bool:
+    kinds = [table["kind"], table.get("imitation", {}).get("kind", "")]
+    return any(":" in kind for kind in kinds) or table["kind"] == "gymnasium"
+
+
 def describe(family: str, table: Table) -> str:
     """Writing a report runs nobody else's code, so their parts are described by their settings."""
     base, kinds, wording = FAMILIES[family]
-    kinds_named = [table["kind"], table.get("imitation", {}).get("kind", "")]
-    if any(":" in kind for kind in kinds_named) or table["kind"] == "gymnasium":
+    if _is_anothers(table):
         shown = {key: value for key, value in table.items() if key not in ("teachers", "noise")}
         return wording.format(table["kind"]) + in_brackets(shown)
     return plugins.choose(base, kinds, table, Path(), family).describe()
@@ -74,6 +80,25 @@ def _part_sentence(manifest: Manifest, family: str, wording: str) -> str:
         return f"the {family} was the same but for these values{_changes(own, usual)}"
 
     return sentence_versions(manifest, clause, instead)
+
+
+def _inputs(arm: ArmRecord) -> str:
+    """What a network was shown. Another's world is not run to find out."""
+    tables = [phase["world"] for phase in arm.phases]
+    if arm.settings["learner"]["kind"] != "lstm-dqn" or _is_anothers(tables[0]):
+        return ""
+    worlds = [plugins.choose(WorldSettings, WORLDS, table, Path(), "world") for table in tables]
+    spaces = worlds[0].spaces_with(worlds)
+    categories = {feature.name for feature in spaces.features if feature.categorical}
+
+    def named(shown: str | Map) -> str:
+        if isinstance(shown, Map):
+            side = 2 * shown.radius + 1
+            return f"a {side} × {side} {shown.name} map centred on the player"  # noqa: RUF001
+        return f"{shown} (one-hot)" if shown in categories else shown
+
+    inputs = listed(map(named, spaces.inputs or spaces.names))
+    return f"the network's {Encoder.new(spaces).inputs:,} inputs were {inputs}"
 
 
 def _design(manifest: Manifest) -> str:
@@ -268,7 +293,7 @@ def methods(manifest: Manifest, versions: list[str], anova: pd.DataFrame) -> str
             *dict.fromkeys(note for arm in arms for note in arm.notes),
             sentence(_phases),
         ],
-        [_part_sentence(manifest, "learner", "the learner was {}")],
+        [_part_sentence(manifest, "learner", "the learner was {}"), sentence(_inputs)],
         [
             sentence(_reliance),
             *(

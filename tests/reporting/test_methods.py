@@ -168,3 +168,11 @@ def test_a_test_worlds_layout_is_given_whole():
     rows = plan(merge(BASE, layouts)).arms[0].settings.phases[0].test_world.layout.splitlines()
     in_tests = paragraph(merge(BASE, layouts)).partition("In tests, ")[2]
     assert f"“{' / '.join(rows)}”" in in_tests
+
+
+def test_the_networks_inputs_are_named_and_counted():
+    assert (
+        "The network's 181 inputs were a 9 × 9 bush map centred on the player, a 9 × 9 wolf map "  # noqa: RUF001
+        "centred on the player, wall x (one-hot), wall y (one-hot) and hunger."
+    ) in paragraph(BASE)
+    assert "inputs" not in paragraph(merge(BASE, {"learner": {"kind": "q-learning"}}))
