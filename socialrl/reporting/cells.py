@@ -150,15 +150,18 @@ class Cell:
         return not all(map(_is_fixed_share, self.arms))
 
     @property
-    def phase_changes(self) -> list[int]:
-        """The games at which a phase ends, if all the conditions that have phases agree on them."""
-        lengths = {
-            tuple(phase["games"] for phase in arm.phases[:-1])
-            for arm in self.arms
-            if len(arm.phases) > 1
-        }
-        agreed = len(lengths) == 1 and not self.has_generations
-        return list(accumulate(lengths.pop())) if agreed else []
+    def phase_starts(self) -> dict[int, str]:
+        """The game at which each phase starts, if all the conditions that have phases agree.
+
+        The name is empty where they call it differently.
+        """
+        each = [arm.phases for arm in self.arms if len(arm.phases) > 1]
+        lengths = {tuple(phase["games"] for phase in phases[:-1]) for phases in each}
+        if len(lengths) != 1 or self.has_generations:
+            return {}
+        names = [{phase["name"] for phase in alike} for alike in zip(*each, strict=True)]
+        starts = zip(accumulate(lengths.pop(), initial=0), names, strict=True)
+        return {start: own.pop() if len(own) == 1 else "" for start, own in starts}
 
 
 def _is_fixed_share(arm: ArmRecord) -> bool:

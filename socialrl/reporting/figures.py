@@ -25,6 +25,7 @@ from socialrl.study import published
 from socialrl.study.design import Design
 
 MAX_PANELS = 12
+MOST_SHOWN = 2 * MAX_PANELS  # Of rows or low panels, which take less room.
 MOST_TEACHER_LINES = 3  # For a teacher whose score differs between the lines of a plot.
 POINTS = "Each point is one seed; black marks the mean and its 95% t interval."
 DASHED = "Dashed lines are the scores of the teacher and of an untrained learner."
@@ -38,6 +39,10 @@ class Recipe(NamedTuple):
 
 def _within(cell: Cell, name: str) -> str:
     return f"{cell.title}: {name}" if cell.title else name
+
+
+def _first(rows: list[Any]) -> str:
+    return "" if len(rows) <= MOST_SHOWN else f" These are the first {MOST_SHOWN}."
 
 
 def _dashed(references: dict[str, float], by_level: bool = False) -> str:
@@ -69,7 +74,7 @@ class Catalogue:
         self.lines = "Lines are means over seeds."
         if self.is_split or len(self.styles) <= len(COLOURS):
             self.lines = "Lines are means over seeds; bands are one standard error."
-        if any(cell.phase_changes for cell in self.cells):
+        if any(cell.phase_starts for cell in self.cells):
             self.lines += " A dotted line marks the start of a phase."
 
     def __iter__(self) -> Iterator[Recipe]:
@@ -162,7 +167,7 @@ class Catalogue:
             )
 
     def against_control(self) -> Iterator[Recipe]:
-        ratios = worst_case.ratios(self.all_cells[: 2 * MAX_PANELS])
+        ratios = worst_case.ratios(self.all_cells[:MOST_SHOWN])
         if ratios.empty:
             return
         control, outcome = self.manifest.statistics.control, self.cells[0].outcome_name
@@ -173,7 +178,8 @@ class Catalogue:
         yield Recipe(
             "against-control",
             f"Mean {outcome} against the control's, which is the dashed line. "
-            "Error bars are 95% intervals over seeds, by the delta method.",
+            "Error bars are 95% intervals over seeds, by the delta method."
+            + _first(self.all_cells),
             partial(figure_of, [panel], styles, height=height),
         )
 
@@ -181,7 +187,7 @@ class Catalogue:
         cells, high = self.cells, 0.5 + 0.3 * len(self.styles)
         dashed = _dashed(max((cell.references for cell in cells), key=len))
         one_scale = len({cell.score_name for cell in cells}) == 1
-        over_phases = any(cell.phase_changes for cell in cells)
+        over_phases = any(cell.phase_starts for cell in cells)
         yield Recipe(
             "learning-curves",
             f"The learner alone, on test games. {self.lines}{'' if over_phases else dashed}",
@@ -242,12 +248,10 @@ class Catalogue:
             for name, score in cell.transfer_scores.items()
         ]
         if transfers:
-            most = 2 * MAX_PANELS
-            shown = "" if len(transfers) <= most else f" These are the first {most}."
             yield Recipe(
                 "transfer",
-                f"The trained learner in other worlds{self.last}. {POINTS}{shown}",
-                partial(figure_of, transfers[:most], {}, height=high, one_scale=True),
+                f"The trained learner in other worlds{self.last}. {POINTS}{_first(transfers)}",
+                partial(figure_of, transfers[:MOST_SHOWN], {}, height=high, one_scale=True),
             )
 
     def training(self) -> Iterator[Recipe]:

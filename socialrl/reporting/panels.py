@@ -44,6 +44,23 @@ def _reference_lines(axes: Axes, references: Mapping[str, float], upright: bool 
         )
 
 
+def _mark_phases(axes: Axes, starts: Mapping[int, str]) -> None:
+    """Each name runs up beside its line, so that short phases' names do not collide."""
+    for games, name in starts.items():
+        axes.axvline(games, color="#888888", linewidth=0.8, linestyle=":", zorder=0)
+        axes.annotate(
+            short(name, 20),
+            (games, 1),
+            xytext=(2, 0),
+            xycoords=("data", "axes fraction"),
+            textcoords="offset points",
+            rotation=90,
+            va="top",
+            fontsize=7,
+            color=GREY,
+        )
+
+
 def over_training(
     axes: Axes, cell: Cell, styles: Styles, column: str, only: str | None = None
 ) -> None:
@@ -68,14 +85,13 @@ def over_training(
             axes.fill_between(
                 games, mean - error, mean + error, color=style["color"], alpha=0.18, linewidth=0
             )
-    for games in cell.phase_changes:
-        axes.axvline(games, color="#888888", linewidth=0.8, linestyle=":", zorder=0)
+    _mark_phases(axes, cell.phase_starts)
     axes.xaxis.set(
         major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator("auto", integer=True)
     )
     axes.set_xlim(left=0)
     if column == "score":
-        _reference_lines(axes, {} if cell.phase_changes else cell.references)
+        _reference_lines(axes, {} if cell.phase_starts else cell.references)
     if not column.endswith(("score", "overestimation")) and column not in cell.measure_names:
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes.set_ylim(-0.03, 1.03)

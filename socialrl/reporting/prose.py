@@ -11,6 +11,7 @@ from socialrl.reporting.cells import Cell
 from socialrl.stats import best_level
 from socialrl.stats.tests import ALPHA
 from socialrl.stats.wording import apa, number
+from socialrl.study.design import is_time
 
 RELIABLE_LEAD = 1.645  # Standard errors: one-sided, at 5%.
 RUNAWAY = 10  # Q-values this many times what the rewards could add up to have diverged.
@@ -110,7 +111,8 @@ def _standing(cell: Cell) -> str:
     if summary.empty:
         return f"No run has a value of {cell.outcome_name}."
     means = summary["mean"]
-    best = means.idxmax()
+    is_race = is_time(cell.outcome, cell.manifest)  # Then fewer games are better.
+    best, extreme = (means.idxmin(), "lowest") if is_race else (means.idxmax(), "highest")
     tied = [name for name in means.index if math.isclose(means[name], means[best], rel_tol=1e-12)]
     seeds = counted(summary["n"][best], "seed" if len(runs) == len(cell.runs) else "shared seed")
     generation = ", in the last generation" if cell.has_generations else ""
@@ -134,7 +136,7 @@ def _standing(cell: Cell) -> str:
         elif row.p_adjusted >= ALPHA:
             verdict = "unclear"
         else:
-            verdict = "ahead" if (row.t > 0) == (row.a == best) else "behind"
+            verdict = "above" if (row.t > 0) == (row.a == best) else "below"
         others[verdict].append(_against(best, row, means))
 
     subject = quoted(best) if len(tied) > 1 else "It"
@@ -142,25 +144,25 @@ def _standing(cell: Cell) -> str:
     unaided = " on its own" if cell.outcome == "score" else ""
     if len(tied) > 1:
         unaided = unaided.replace("its", "their")
-        said = [f"{_named([*map(quoted, tied)])} tied for the highest mean{unaided}, {figure}."]
+        said = [f"{_named([*map(quoted, tied)])} tied for the {extreme} mean{unaided}, {figure}."]
     elif others["unclear"]:
         rivals = _named(others.pop("unclear"))
         said = [
-            f"These seeds cannot tell {quoted(best)}, which had the highest mean{unaided}, "
+            f"These seeds cannot tell {quoted(best)}, which had the {extreme} mean{unaided}, "
             f"{figure}, apart from {rivals}."
         ]
         subject = quoted(best)
-    elif cell.outcome != "score" or any(others[key] for key in others if key != "ahead"):
-        said = [f"{quoted(best)} had the highest mean{unaided}, {figure}."]
+    elif cell.outcome != "score" or any(others[key] for key in others if key != "above"):
+        said = [f"{quoted(best)} had the {extreme} mean{unaided}, {figure}."]
     else:
         said = [f"{quoted(best)} did best on its own, with a mean of {figure}."]
     endings = {
         "unclear": "cannot be told apart from {}.",
         "equivalent": f"is equivalent to {{}}, to within {cell.manifest.statistics.equivalence}.",
-        "ahead": "was reliably ahead of {}."
+        "above": "was reliably ahead of {}."
         if cell.outcome == "score"
         else "was reliably above {}.",
-        "behind": "was reliably below {}.",
+        "below": "was reliably below {}.",
         "unplanned": "was not compared with {}.",
         "untested": "could not be tested against {}: too few seeds, or no variation between them.",
     }

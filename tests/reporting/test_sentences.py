@@ -101,3 +101,21 @@ def test_the_methods_say_which_conditions_had_which_values(tmp_path):
         "In tests, some values were changed (turns = 20)",
     ):
         assert words in text
+
+
+def test_a_race_to_a_criterion_is_led_by_the_quickest(tiny):
+    cell = cell_with(tiny, slow=[900, 910, 950], quick=[100, 120, 110])
+    statistics = cell.manifest.statistics.model_copy(update={"outcome": "games_to_criterion"})
+    cell.manifest = cell.manifest.model_copy(update={"statistics": statistics})
+    cell.runs = cell.runs.rename(columns={"score": "games_to_criterion"})
+    assert prose.finding(cell) == (
+        "“quick” had the lowest mean, 110.0 (games to criterion, 3 seeds). "
+        "It was reliably below “slow” (920.0)."
+    )
+
+
+def test_phases_are_named_on_the_curves(tmp_path):
+    phases = [{"name": "calm", "games": 40}, {"name": "$wild$", "games": 20}]
+    results = run(CARTPOLE | {"seeds": 2, "phases": phases}, tmp_path)
+    (axes,) = results.figure("learning-curves").axes
+    assert {text.get_text(): text.xy[0] for text in axes.texts} == {"calm": 0, "$wild$": 40}
