@@ -52,7 +52,10 @@ def policy_map(choose: Chooser, world: BushSettings, spaces: Spaces, thing: str)
     return actions
 
 
-def things_in(world: BushSettings) -> list[str]:
+def mappable_things(world: BushSettings) -> list[str]:
+    """A map's scenes have no walls, so they tell little about a forager that lives among them."""
+    if world.wall_cells():
+        return []
     wolf = ["wolf"] if world.wolves and world.wolf_chance else []
     return [*wolf, *(name for name, food in world.all_foods().items() if food.count)]
 
@@ -81,8 +84,7 @@ def teachers_choice(teacher: Any) -> Chooser:
 
 def pictures(turns: Turns, choose: Chooser | None, world: BushSettings, spaces: Spaces) -> Arrays:
     found = {f"where.{name}": grid for name, grid in whereabouts(turns, world, spaces).items()}
-    # A map's scenes have no walls, so they tell little about a forager that lives among them.
-    if choose is not None and not world.wall_cells():
-        for thing in things_in(world):
+    if choose is not None:
+        for thing in mappable_things(world):
             found[f"does.{thing}"] = policy_map(choose, world, spaces, thing)
     return found

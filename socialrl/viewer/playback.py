@@ -14,7 +14,7 @@ from socialrl.drawing.base import write
 from socialrl.drawing.window import Window
 from socialrl.errors import BadInput, suggest
 from socialrl.study.stored import StoredRun, finished_entries, pick
-from socialrl.training.behaviour import learners_choice, policy_map, things_in
+from socialrl.training.behaviour import learners_choice, mappable_things, policy_map
 from socialrl.viewer.film import Film
 from socialrl.viewer.overlay import PolicyMap
 from socialrl.viewer.panels import (
@@ -70,6 +70,8 @@ class Playback:
         if mapped is not None and mapped not in self.things():
             raise BadInput(
                 f"There is no policy map for {mapped!r}. {suggest(mapped, self.things())}"
+                if self.things()
+                else "Policy maps are drawn only in bush worlds that have no inner walls."
             )
         self.mapped = mapped
         # A numbered game or an outcome refers to final.csv, where the learner plays alone.
@@ -93,7 +95,9 @@ class Playback:
     def things(self) -> list[str]:
         """What a policy map can be drawn around."""
         worlds = [run.world for run in self.runs]
-        each = [things_in(world) if isinstance(world, BushSettings) else [] for world in worlds]
+        each = [
+            mappable_things(world) if isinstance(world, BushSettings) else [] for world in worlds
+        ]
         return [thing for thing in each[0] if all(thing in others for others in each)]
 
     def overlay(self, run: StoredRun, trained: int) -> PolicyMap | None:

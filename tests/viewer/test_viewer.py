@@ -5,7 +5,7 @@ import numpy as np
 import pygame
 import pytest
 from PIL import Image
-from support import CARTPOLE, TINY, assemble, cli, first_phase, training
+from support import CARTPOLE, TINY, assemble, cli, first_phase, run, training
 
 import socialrl
 from socialrl.drawing import base
@@ -240,6 +240,12 @@ def test_the_teachers_advice_and_the_policy_map_are_shown(tiny, drive):
     assert (mapped[1] != plain[1]).any(2).sum() > 1000 and (again[1] == plain[1]).all()
     with pytest.raises(BadInput, match="Did you mean 'wolf'"):
         socialrl.watch(tiny.folder, map="wolfs")
+
+
+def test_no_policy_map_is_drawn_among_walls(tmp_path, no_report):
+    walled = TINY | {"seeds": 1, "conditions": {}, "world": {"layout": "F.#.B\n.....\nB.#.W"}}
+    with pytest.raises(BadInput, match="no inner walls"):
+        socialrl.watch(run(walled, tmp_path).folder, map="bush")
 
 
 def test_held_keys_steer_the_platformer(drive):
