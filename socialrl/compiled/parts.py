@@ -18,6 +18,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate
 from numba.extending import infer_getattr, is_jitted, lower_builtin, register_jitable
 
 from socialrl.compiled.cache import cached
+from socialrl.compiled.libraries import LeanCompiler
 from socialrl.errors import BadInput
 from socialrl.plugins.fingerprint import Walk, fingerprint
 from socialrl.storage import digest
@@ -31,6 +32,7 @@ _OPTIONS: dict[str, Any] = {
     "forceinline": True,
     "no_cfunc_wrapper": True,
 }
+_OUR_OPTIONS: dict[str, Any] = _OPTIONS | {"pipeline_class": LeanCompiler}
 _PARTS: set[type] = set()
 _FROZEN: dict[FunctionType, str] = {}  # Users' functions, as they stood when first compiled.
 
@@ -82,7 +84,7 @@ def _is_ours(code: Any) -> bool:
 
 def _options(function: Any) -> dict[str, Any]:
     """In a user's code, a read past an array's end is an error rather than a wrong number."""
-    return _OPTIONS if _is_ours(function) else _OPTIONS | {"boundscheck": True}
+    return _OUR_OPTIONS if _is_ours(function) else _OPTIONS | {"boundscheck": True}
 
 
 def inline(function: F) -> F:
@@ -109,7 +111,7 @@ def kernel(function: F) -> F:
 
 def large_kernel(function: F) -> F:
     """A kernel that is called rather than copied into each caller, which compiles sooner."""
-    options: dict[str, Any] = _OPTIONS | {"forceinline": False}
+    options: dict[str, Any] = _OUR_OPTIONS | {"forceinline": False}
     return cast(F, cached(function, **options))
 
 
@@ -230,10 +232,10 @@ def _users(classes: frozenset[type]) -> frozenset[type]:
 @cache
 def _entry_point(function: FunctionType, users_parts: frozenset[type]) -> Any:
     if not users_parts:
-        return cached(function, **_OPTIONS)
+        return cached(function, **_OUR_OPTIONS)
     users_code = "".join(sorted(fingerprint(cls) for cls in users_parts))
     # LLVM tells compiled functions apart by name, and one process may load two versions of a part.
     renamed = FunctionType(function.__code__, function.__globals__)
     renamed.__qualname__ = f"{function.__qualname__}_{digest(users_code.encode())}"
     modules = "".join(sorted(cls.__module__ for cls in users_parts))
-    return cached(renamed, modules + users_code, **_OPTIONS)
+    return cached(renamed, modules + users_code, **_OUR_OPTIONS)
