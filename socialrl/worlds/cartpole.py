@@ -127,6 +127,10 @@ class CartPoleSettings(WorldSettings):
             score_name="steps balanced",
         )
 
+    def describe(self) -> str:
+        task = "a cart is pushed left or right to keep a pole within 12 degrees of upright"
+        return f"Cartpole, where {task}{self.in_brackets()}"
+
     def build(self) -> CartPole:
         step, fall, leave = self.rewards.step, self.rewards.fall, self.rewards.leave_track
         rewards = float(step), float(fall), float(fall if leave is None else leave)

@@ -83,6 +83,10 @@ class PlatformerSettings(WorldSettings):
             neighbourhood=tuple((dx, dy) for dx in range(-5, 5) for dy in range(-5, 5)),
         )
 
+    def describe(self) -> str:
+        task = "the player runs and jumps past enemies to a flag, in a new level each game"
+        return f"socialrl's platformer, where {task}{self.in_brackets()}"
+
     def build(self) -> Platformer:
         tiles = np.zeros((COLUMNS, ROWS), np.uint8)
         bodies = Body.array(MAX_ENEMIES), Body.array(4), Body.array(2)
