@@ -154,6 +154,9 @@ class LearnerSettings(Settings):
     def check(self, spaces: Spaces, folder: Path) -> None:
         """Raise BadInput if this learner cannot be used in a world of this shape."""
 
+    def require_device(self) -> None:
+        """Raise BadInput if this machine lacks what the learner is to be trained on."""
+
     def policy(self, spaces: Spaces, folder: Path, key: int = 0) -> Policy:
         """An untrained policy. `folder` holds any user's code that the settings name."""
         raise NotImplementedError

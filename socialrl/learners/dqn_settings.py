@@ -115,6 +115,13 @@ class DqnSettings(ValueLearnerSettings):
             sizes = encoder.inputs, self.hidden, len(spaces.actions)
             check(self._network(folder), *sizes, self.device)
 
+    def require_device(self) -> None:
+        if self.device != "cpu":
+            from socialrl.learners.torch_devices import trouble_with
+
+            if trouble := trouble_with(self.device):
+                raise BadInput(f"learner.device: torch cannot use {self.device!r} here: {trouble}")
+
     def _shape(self) -> Shape:
         every_step = self.window == "game" or self.loss_on == "every"
         window = WHOLE_GAME if self.window == "game" else self.window

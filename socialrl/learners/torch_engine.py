@@ -1,7 +1,7 @@
 """The torch engine: any torch module as the network, on any device."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,47 +10,33 @@ import torch
 from socialrl.errors import BadInput
 from socialrl.learners.algebra import Adam
 from socialrl.learners.batch import LATER, NOW, Batch
+from socialrl.learners.torch_devices import (
+    CPU,
+    exact_cudnn,
+    one_thread,
+    seeded,
+    trouble_with,
+    without_onednn,
+)
 from socialrl.learners.torch_layers import speed_up
 from socialrl.storage import Arrays
 
 
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """torch's sums depend on its thread count, and every core has a worker already."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-@contextmanager
-def without_onednn() -> Iterator[None]:
-    """Setting up oneDNN's LSTM takes longer than one turn's sums do."""
-    enabled, torch.backends.mkldnn.enabled = torch.backends.mkldnn.enabled, False  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        torch.backends.mkldnn.enabled = enabled
-
-
 def _values(module: Any, seen: torch.Tensor) -> torch.Tensor:
     """With the same chances each time, if the module has any."""
-    torch.default_generator.manual_seed(0)
-    q, _ = module(seen.clone(), None)
+    with seeded(0):
+        q, _ = module(seen.clone(), None)
     return q
 
 
 def check(network: Callable[..., Any], inputs: int, hidden: int, actions: int, device: str) -> None:
-    """Try the device and the network's calling convention, so that a run need not find out."""
+    """Try the device's name and the network's calling convention, before any run starts."""
     try:
-        torch.zeros(1, device=device).cpu()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).splitlines()[0]
-        raise BadInput(f"learner.device: torch cannot use {device!r} here: {reason}") from None
+        torch.device(device)
+    except RuntimeError as error:
+        raise BadInput(f"learner.device: {error}") from None
     try:
-        with torch.random.fork_rng(devices=[]), torch.no_grad():
+        with seeded(1), torch.no_grad():
             module, seen = network(inputs, hidden, actions).eval(), torch.rand(3, 4, inputs)
             q = _values(module, seen)
             if q.shape != (3, 4, actions):
@@ -77,24 +63,34 @@ def _to_tensors(arrays: Arrays, prefix: str = "") -> dict[str, torch.Tensor]:
 
 
 class TorchNetwork:
-    """A module on its device. `key` seeds its first weights, and any chance in its training."""
+    """A module on its device. `key` seeds its first weights, and any chance in its training.
+
+    Where there is no such device it is on the CPU, so that a finished run plays on any machine.
+    """
 
     def __init__(self, make: Callable[[], Any], device: str, key: int, is_users: bool) -> None:
-        self.make, self.device, self.key = make, torch.device(device), key
+        self.make, self.key = make, key
+        self.device = CPU if trouble_with(device) else torch.device(device)
+        self.exact_sums: Any = exact_cudnn if self.device.type == "cuda" else one_thread
         # Our own module stays all torch's, as the check on the compiled engine.
         self.has_our_layers = is_users and self.device.type == "cpu"
         self.module = self.twin()
 
-    def plain_twin(self) -> Any:
-        """Another such module, with its first weights."""
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(self.key)
+    def _made(self) -> Any:
+        with seeded(self.key, self.device):
             return self.make().to(self.device).eval()
 
     def twin(self) -> Any:
-        module = self.plain_twin()
+        """Another such module, with its first weights."""
+        module = self._made()
         if self.has_our_layers:
             speed_up(module)
+        return module
+
+    def plain_twin(self, arrays: Arrays) -> Any:
+        """One with these weights, all of whose layers are torch's own."""
+        module = self._made()
+        module.load_state_dict(_to_tensors(arrays))
         return module
 
     def to_arrays(self) -> Arrays:
@@ -114,7 +110,7 @@ class Player:
         self.backend = without_onednn if has_lstm else nullcontext
 
     def run(self, remembers: int) -> None:
-        with one_thread(), self.backend(), torch.inference_mode():
+        with self.network.exact_sums(), self.backend(), torch.inference_mode():
             # A copy, since a module may keep its inputs as its memory.
             inputs = self.recent.to(self.network.device, copy=True)
             values, self.memory = self.network.module(inputs, self.memory if remembers else None)
@@ -146,33 +142,34 @@ class Trainer:
         inputs.scatter_add_(1, indices, torch.from_numpy(batch.values[rows]))
         return inputs.view(steps, batch.width, -1).to(self.network.device)
 
-    @one_thread()
     def predict(self, which: int) -> None:
-        inputs, online = self.dense_inputs(which), self.network.module
-        if which == NOW:
-            # Dropout and the like draw from a stream of this update's own, so resuming is exact.
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(self.network.key + self.updates)
-                values, _ = online.train()(inputs, None)
-            online.eval()
-            self.values = values
-        else:
-            with torch.inference_mode():
-                values, _ = (self.target if which == LATER else online)(inputs, None)
+        online, device = self.network.module, self.network.device
+        with self.network.exact_sums():
+            inputs = self.dense_inputs(which)
+            if which == NOW:
+                # Dropout and the like draw from this update's own stream, so resuming is exact.
+                with seeded(self.network.key + self.updates, device):
+                    values, _ = online.train()(inputs, None)
+                online.eval()
+                self.values = values
+            else:
+                with torch.inference_mode():
+                    values, _ = (self.target if which == LATER else online)(inputs, None)
         rows = values.numpy(force=True).reshape(-1, self.q.shape[2])
         self.q[which, : len(rows)] = rows
 
-    @one_thread()
     def backward(self, _: int) -> None:
         slopes = self.batch.dq[: self.batch.end_row()].copy()
         slopes[: self.batch.first_scored_row()] = 0
-        self.values.backward(torch.from_numpy(slopes).to(self.network.device).view_as(self.values))
+        on_device = torch.from_numpy(slopes).to(self.network.device)
+        with self.network.exact_sums():
+            self.values.backward(on_device.view_as(self.values))
 
-    @one_thread()
     def descend(self, _: int) -> None:
         rates = {"lr": float(self.adam.rate), "weight_decay": float(self.adam.weight_decay)}
         self.optimiser.param_groups[0].update(rates)  # A phase may have changed them.
-        self.optimiser.step()
+        with self.network.exact_sums():
+            self.optimiser.step()
         self.optimiser.zero_grad()
         self.updates += 1
 

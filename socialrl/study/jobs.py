@@ -158,6 +158,7 @@ def _train(job: Job, assembly: Assembly, reads: Reads) -> None:
     for name, teacher in job.place.upstream.items():
         if state(job.place.folder / teacher.path) != "finished":
             raise Failed(f"its teacher {name!r}, in {teacher.path}, did not finish training")
+    assembly.settings.learner.require_device()
     if not _can_resume(job):
         (job.path / CHECKPOINT).unlink(missing_ok=True)
     Run(assembly, job.keeps_games, job.code, reads).finish()

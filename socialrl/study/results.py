@@ -134,7 +134,8 @@ class Results:
         if not isinstance(cell, Mapping | None):
             raise BadInput(f"cell: found {cell!r}, but it should map swept keys to their values.")
         for key in self.swept:
-            if key not in (cell or {}) and len(levels := self.design.levels[key]) > 1:
+            levels = dict.fromkeys(arm.cell[key] for arm in self.manifest.arms)
+            if key not in (cell or {}) and len(levels) > 1:
                 raise BadInput(
                     f"Name a value of {key}: cell={{{key!r}: ...}}, or --cell {key}=... "
                     f"{suggest('', levels)}"
@@ -156,10 +157,7 @@ class Results:
             raise BadInput(f"{run.name!r} learns a table, not a network.")
         learner = run.settings.learner.model_copy(update={"engine": "torch", "device": "cpu"})
         network = learner.policy(run.spaces, self.folder).network
-        network.from_arrays(run.alone(trained).learner.policy.to_arrays())
-        module = network.plain_twin()
-        module.load_state_dict(network.module.state_dict())
-        return module
+        return network.plain_twin(run.alone(trained).learner.policy.to_arrays())
 
     def turns(
         self,

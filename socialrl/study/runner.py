@@ -41,6 +41,9 @@ class Runner:
                 raise BadInput("A person cannot demonstrate on a cluster. Leave out --on slurm.")
             if in_notebook:
                 raise BadInput("A cluster cannot import from __main__. Put that code in a file.")
+        else:  # A cluster's login node need not have the devices of its compute nodes.
+            for run in runs:
+                run.learner.require_device()
         return cls(
             study, folder, 1 if in_person or in_notebook else workers or cpu_count(), on, quiet
         )

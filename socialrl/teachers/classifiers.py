@@ -44,7 +44,7 @@ class NetworkPrior(NamedTuple):
         import torch
         from torch import nn
 
-        from socialrl.learners.torch_engine import one_thread
+        from socialrl.learners.torch_devices import one_thread, seeded
 
         sizes = [examples.seen.shape[1], hidden, hidden, actions]
         centre, spread = examples.seen.mean(0), examples.seen.std(0)
@@ -52,8 +52,7 @@ class NetworkPrior(NamedTuple):
         scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-6)
         inputs = torch.tensor((examples.seen - centre) * scale)
         labels = torch.tensor(examples.actions)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(key)
+        with seeded(key):
             layers = [nn.Linear(*shape) for shape in pairwise(sizes)]
             batches = torch.randint(len(labels), (updates, 256))
         network = nn.Sequential(layers[0], nn.ReLU(), layers[1], nn.ReLU(), layers[2])
