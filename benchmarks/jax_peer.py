@@ -1,4 +1,4 @@
-"""The main job in JAX, for timing against: python benchmarks/jax_peer.py [GAMES] [UNITS]
+"""The main job in JAX, for timing against: python benchmarks/jax_peer.py [GAMES] [UNITS] [SEED]
 
 The world, network and schedule are those of benchmarks/peer.toml. Whole blocks of games are one
 compiled program, which is as fast as we could make JAX on one core. The last line is the
@@ -23,6 +23,7 @@ from jax import Array, lax
 
 SIDE, SIGHT, TURNS, EAT = 10, 4, 50, 4
 UNITS = int(sys.argv[2]) if sys.argv[2:] else 32
+SEED = int(sys.argv[3]) if sys.argv[3:] else 0
 WINDOW, BATCH, REPLAY, TARGET_EVERY = 5, 32, 5000, 500
 TEST_EVERY, TEST_GAMES, TEST_LANES = 1000, 900, 60
 MARKS, HUNGER, BIAS = 5, 180, 181  # One-hot inputs per observation, and two more weight rows.
@@ -248,7 +249,8 @@ def train_and_test(agent: Agent, first: Array) -> tuple[Agent, Array]:
 
         return lax.scan(one_game, agent, games)
 
-    deal_key, luck_key, test_key = jax.random.split(jax.random.fold_in(jax.random.key(1), first), 3)
+    key = jax.random.fold_in(jax.random.key(2 * SEED + 1), first)
+    deal_key, luck_key, test_key = jax.random.split(key, 3)
     games = (
         first + jnp.arange(TEST_EVERY),
         deal(deal_key, TEST_EVERY),
@@ -268,7 +270,7 @@ def main(games: int) -> None:
         "head": (UNITS, 5),
         "head bias": (5,),
     }
-    keys, reach = jax.random.split(jax.random.key(0), 4), UNITS**-0.5
+    keys, reach = jax.random.split(jax.random.key(2 * SEED), 4), UNITS**-0.5
     weights = {
         name: jax.random.uniform(key, shapes[name], minval=-reach, maxval=reach)
         for name, key in zip(shapes, keys, strict=True)

@@ -1,6 +1,6 @@
 """The tables of docs/performance.md: python benchmarks/run.py [TABLE ...]
 
-The tables are `peers` (the default), `sizes`, `rules` and `mechanisms`.
+The tables are `peers` (the default), `sizes`, `gpu`, `rules` and `mechanisms`.
 
 Each time is one whole run on one core, with its tests and saving, after a warm-up that compiles.
 The JAX peer needs `pip install jax optax`.
@@ -16,15 +16,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from socialrl.storage import load_arrays
 from socialrl.study.jobs import jobs_of, perform
 from socialrl.study.plan import plan
 
 HERE = Path(__file__).parent
-GAMES = 200_000
 USERS_GRU = {"learner.engine": "torch", "learner.network": "gru:Gru"}
 RACES = {  # The peer, the games, the units, and our other settings.
-    "LSTM of 32 units, against JAX": ("jax", GAMES, 32, {}),
+    "LSTM of 32 units, against JAX": ("jax", 200_000, 32, {}),
     "128 units": ("jax", 20_000, 128, {}),
     "400 units": ("jax", 4000, 400, {}),
     "a user's torch GRU, against plain PyTorch": ("torch", 10_000, 32, USERS_GRU),
@@ -40,6 +41,12 @@ SIZES = {
     "batch 256": {"learner.batch": 256},
     "whole-game replay": {"learner.window": "game"},
     "30x30 grid, sight 10, 12 bushes": {"world.size": 30, "world.sight": 10, "world.bushes": 12},
+}
+GPU_SIZES = {
+    "32 units": {},
+    "400 units": {"learner.hidden": 400},
+    "400 units, batch 256": {"learner.hidden": 400, "learner.batch": 256},
+    "1,024 units, batch 256": {"learner.hidden": 1024, "learner.batch": 256},
 }
 MECHANISMS = {
     "cloning": {"learner.imitation.kind": "cloning"},
@@ -57,20 +64,20 @@ MECHANISMS = {
 }
 
 
-def timed(folder: Path, games: int, changes: dict[str, Any]) -> tuple[float, float]:
-    """Seconds and final score. Tests keep their proportion to the games."""
+def timed(folder: Path, games: int, changes: dict[str, Any], seed: int = 0) -> tuple[float, float]:
+    """Seconds, and the last test's score. Tests keep their proportion to the games."""
     tests = {"test.every": min(games, 1000), "test.games": max(1, min(games, 1000) * 9 // 10)}
     tests["test.final_games"] = max(1, games // 200)
-    study = plan(HERE / "peer.toml", changes | tests | {"games": games, "seeds": [games % GAMES]})
+    study = plan(HERE / "peer.toml", changes | tests | {"games": games, "seeds": [seed]})
     *teachers, run = jobs_of(study, folder)
     for job in teachers:
         perform(job)
     began = time.perf_counter()
     perform(run)
     seconds = time.perf_counter() - began
-    _, notes = load_arrays(run.path / "result.safetensors")
+    arrays, _ = load_arrays(run.path / "result.safetensors")
     shutil.rmtree(run.path)  # So that it can be timed again.
-    return seconds, notes["measures"]["score"]
+    return seconds, float(arrays["curves.score"][-1])
 
 
 def per_game(folder: Path, changes: dict[str, Any], seconds: float = 2) -> float:
@@ -83,16 +90,16 @@ def per_game(folder: Path, changes: dict[str, Any], seconds: float = 2) -> float
 
 
 @cache
-def peer_timed(library: str, games: int, units: int, sitting: int) -> tuple[float, float]:
-    """Seconds and final score. Races against the same peer share each sitting's run of it."""
+def peer_timed(library: str, games: int, units: int, seed: int) -> tuple[float, float]:
+    """Seconds and final score. Races against the same peer share each seed's run of it."""
     python = os.environ.get(f"{library.upper()}_PYTHON", sys.executable)
-    command = [python, HERE / f"{library}_peer.py", str(games), str(units)]
+    command = [python, HERE / f"{library}_peer.py", *map(str, (games, units, seed))]
     seconds, score = subprocess.check_output(command, text=True).split()[-2:]
     return float(seconds), float(score)
 
 
-def peers(folder: Path, sittings: int = 3) -> None:
-    """Each side's best of three runs, taken in turn."""
+def peers(folder: Path, seeds: int = 3) -> None:
+    """Means over seeds, with the two sides run in turn."""
     print("| work | games | ours, s | peer, s | lead | last test, ours and the peer's |")
     print("| --- | --- | --- | --- | --- | --- |")
     for name, (library, games, units, changes) in RACES.items():
@@ -101,10 +108,11 @@ def peers(folder: Path, sittings: int = 3) -> None:
             changes["learner.explore.games"] = games // 10
         timed(folder, 2, changes)
         pairs = [
-            (timed(folder, games, changes), peer_timed(library, games, units, sitting))
-            for sitting in range(sittings)
+            (timed(folder, games, changes, seed), peer_timed(library, games, units, seed))
+            for seed in range(seeds)
         ]
-        (ours, our_score), (theirs, their_score) = map(min, zip(*pairs, strict=True))
+        print(name, np.round(pairs, 1).tolist(), file=sys.stderr)
+        (ours, our_score), (theirs, their_score) = np.mean(pairs, axis=0)
         print(
             f"| {name} | {games:,} | {ours:.2f} | {theirs:.1f} | {theirs / ours:.2f}x "
             f"| {our_score:.1f}, {their_score:.1f} |",
@@ -121,6 +129,17 @@ def sizes(folder: Path) -> None:
             for engine in ("compiled", "torch")
         )
         print(f"| {name} | {ours:,.0f} | {torch:,.0f} | {torch / ours:.1f}x |", flush=True)
+    print()
+
+
+def gpu(folder: Path) -> None:
+    print("| milliseconds a game | compiled | torch on the CPU | torch on the GPU |")
+    print("| --- | --- | --- | --- |")
+    torch = {"learner.engine": "torch"}
+    for name, changes in GPU_SIZES.items():
+        engines = {}, torch, torch | {"learner.device": "cuda"}
+        times = [f"{per_game(folder, changes | engine, 6) / 1000:.3g}" for engine in engines]
+        print(f"| {name} | {' | '.join(times)} |", flush=True)
     print()
 
 
@@ -169,7 +188,7 @@ def mechanisms(folder: Path, games: int = 20_000) -> None:
 if __name__ == "__main__":
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    tables = {table.__name__: table for table in (peers, sizes, rules, mechanisms)}
+    tables = {table.__name__: table for table in (peers, sizes, gpu, rules, mechanisms)}
     with tempfile.TemporaryDirectory() as scratch:
         for users_file in ("gru.py", "coin.py"):
             shutil.copy(HERE / users_file, scratch)

@@ -1,4 +1,4 @@
-"""The main job in plain PyTorch, for timing against: python benchmarks/torch_peer.py [GAMES]
+"""The main job in plain PyTorch: python benchmarks/torch_peer.py [GAMES] [UNITS] [SEED]
 
 It trains `gru.py` as a researcher would, on our Gymnasium world, with the settings of peer.toml.
 Test games are played as one batch. The last line is the seconds taken and the last test's score.
@@ -15,7 +15,9 @@ from gru import Gru
 
 import socialrl  # noqa: F401  (It registers the world.)
 
-INPUTS, UNITS, ACTIONS, TURNS = 181, 32, 5, 50
+INPUTS, ACTIONS, TURNS = 181, 5, 50
+UNITS = int(sys.argv[2]) if sys.argv[2:] else 32
+SEED = int(sys.argv[3]) if sys.argv[3:] else 0
 WINDOW, BATCH, REPLAY, TARGET_EVERY, DISCOUNT = 5, 32, 5000, 500, 0.95
 TEST_EVERY, TEST_GAMES = 1000, 900
 
@@ -27,7 +29,7 @@ def new_world(**settings: int) -> gymnasium.Env:
 
 class Agent:
     def __init__(self) -> None:
-        self.online, self.rng = Gru(INPUTS, UNITS, ACTIONS), np.random.default_rng(0)
+        self.online, self.rng = Gru(INPUTS, UNITS, ACTIONS), np.random.default_rng(SEED)
         self.target = deepcopy(self.online)
         self.optimiser = torch.optim.Adam(self.online.parameters(), 1e-3, fused=True)
         self.observations = np.zeros((REPLAY, TURNS + 1, INPUTS), np.float32)
@@ -78,7 +80,7 @@ class Agent:
 
 def main(games: int) -> None:
     torch.set_num_threads(1)
-    torch.manual_seed(0)
+    torch.manual_seed(SEED)
     agent, world = Agent(), new_world()
     test_worlds = [new_world(start_energy=15) for _ in range(TEST_GAMES)]
     agent.play(world, 0, 1)  # The world compiles.
