@@ -42,9 +42,9 @@ def own_sources() -> str:
 
 
 @cache
-def _lock(folder: Path) -> FileLock:
+def _lock(folder: Path, purpose: str) -> FileLock:
     folder.mkdir(exist_ok=True)
-    return FileLock(folder / "lock")
+    return FileLock(folder / f"{digest(purpose.encode())}.lock")
 
 
 def cached(function: Callable[..., Any], users_code: str = "", **options: Any) -> Any:
@@ -53,24 +53,32 @@ def cached(function: Callable[..., Any], users_code: str = "", **options: Any) -
         return function
     switches = f"{numba.__version__} {os.environ.get('NUMBA_BOUNDSCHECK')}"
     folder = _root() / digest((own_sources() + switches + users_code).encode())
-    lock = _lock(folder)
+    files_lock = _lock(folder, "files")  # Numba numbers its files by an index that all share.
     callers_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
         dispatcher = numba.njit(cache=True, **options)(function)
     finally:
         numba.config.CACHE_DIR = callers_folder
-    compile_unlocked, load_unchecked = dispatcher.compile, dispatcher._cache.load_overload
+    compile_unlocked, disk = dispatcher.compile, dispatcher._cache
+    load_unchecked, save_unlocked = disk.load_overload, disk.save_overload
 
     def compile_once(signature: Any) -> Any:
-        with lock:  # One worker compiles; the others wait, then read its work.
+        # Workers that need the same code wait for one to compile it, then read its work.
+        with _lock(folder, f"{function.__qualname__}{signature}"):
             return compile_unlocked(signature)
 
     def load_if_whole(*key: Any) -> Any:
-        try:
-            return load_unchecked(*key)
-        except Exception:  # A damaged pickle can raise almost anything.
-            dispatcher._cache.flush()
-            return None
+        with files_lock:
+            try:
+                return load_unchecked(*key)
+            except Exception:  # A damaged pickle can raise almost anything.
+                disk.flush()
+                return None
 
-    dispatcher.compile, dispatcher._cache.load_overload = compile_once, load_if_whole
+    def save_in_turn(*entry: Any) -> None:
+        with files_lock:
+            save_unlocked(*entry)
+
+    dispatcher.compile = compile_once
+    disk.load_overload, disk.save_overload = load_if_whole, save_in_turn
     return dispatcher

@@ -127,6 +127,21 @@ def test_four_processes_compile_once_and_an_edit_in_any_file_is_seen(copy, tmp_p
     assert python(STEP + "print(world.step(1)[1])", **copy).split() == ["0.195", "1", "7"]
 
 
+def test_versions_of_one_function_compiled_at_once_are_kept_apart(tmp_path):
+    start = "import numpy as np; from socialrl.learners.base import best, Dice\n"
+    call = "print(best(np.array([1, 3, 2], {!r}), Dice.new()), len(best.stats.cache_misses))\n"
+    kinds, options = (
+        ["f4", "f8", "i2", "i8"],
+        {"env": os.environ | {"SOCIALRL_CACHE": str(tmp_path)}},
+    )
+    racers = [
+        subprocess.Popen([sys.executable, "-c", start + call.format(kind)], **options)
+        for kind in kinds
+    ]
+    assert [racer.wait() for racer in racers] == [0] * 4
+    assert python(start + "".join(map(call.format, kinds)), **options).splitlines() == ["1 0"] * 4
+
+
 @pytest.mark.parametrize(("ending", "kept"), [("nbi", 0), ("nbc", 0), ("nbc", 100)])
 def test_a_damaged_file_in_the_cache_is_compiled_again(tmp_path, ending, kept):
     code = "from socialrl.compiled.dice import nth; print(nth(0, 0), len(nth.stats.cache_misses))"
