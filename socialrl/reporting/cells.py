@@ -164,6 +164,12 @@ class Cell:
         return {start: own.pop() if len(own) == 1 else "" for start, own in starts}
 
 
+def outcome_in(cells: list[Cell]) -> str:
+    """The outcome's name, in a sentence about all of these cells."""
+    names = {cell.outcome_name for cell in cells}
+    return names.pop() if len(names) == 1 else "score"
+
+
 def _is_fixed_share(arm: ArmRecord) -> bool:
     return arm.settings["reliance"]["kind"] == "share" and not arm.settings.get("phases")
 

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from socialrl.reporting import behaviour, panels, worst_case
-from socialrl.reporting.cells import Cell
+from socialrl.reporting.cells import Cell, outcome_in
 from socialrl.reporting.layout import (
     COLOURS,
     Figure,
@@ -65,7 +65,7 @@ class Catalogue:
     def __init__(self, cells: list[Cell], design: Design, folder: Path) -> None:
         self.all_cells, self.cells = cells, cells[:MAX_PANELS]
         self.design, self.manifest, self.folder = design, design.manifest, folder
-        self.styles = styles_for(self.manifest.conditions)
+        self.styles, self.outcome = styles_for(self.manifest.conditions), outcome_in(cells)
         self.has_chains = any(cell.has_generations for cell in self.cells)
         self.games = "training games, along the chain" if self.has_chains else "training games"
         self.last = ", in each chain's last generation" if self.has_chains else ""
@@ -87,7 +87,8 @@ class Catalogue:
         )
 
     def panel(self, cell: Cell, draw: Callable[..., None], x: str, y: str, **more: str) -> Panel:
-        return Panel(cell.title, partial(draw, cell=cell, styles=self.styles, **more), x, y)
+        draw = partial(draw, cell=cell, styles=self.styles, **more)
+        return Panel(cell.title, draw, x, y, cell.arms[0].score_name)
 
     def curves(self, column: str, label: str | None = None) -> Figure:
         each = [
@@ -126,7 +127,7 @@ class Catalogue:
 
     def interaction(self) -> Iterator[Recipe]:
         factors, first = self.design.factors, self.cells[0]
-        if len(factors) < 2 or len({cell.outcome_name for cell in self.all_cells}) > 1:
+        if len(factors) < 2 or self.design.mixes_scales:
             return
         x, line, *rest = factors
         if len(self.design.levels[line]) > 2 * len(COLOURS):
@@ -152,7 +153,7 @@ class Catalogue:
             named = [
                 f"{self.manifest.label(key)} = {at}" for key, at in zip(rest, levels, strict=True)
             ]
-            each.append(Panel(", ".join(named), partial(draw, own=own), label, first.outcome_name))
+            each.append(Panel(", ".join(named), partial(draw, own=own), label, self.outcome))
         title = (
             None
             if line == "variant" and line not in self.manifest.labels
@@ -161,7 +162,7 @@ class Catalogue:
         if each:
             yield Recipe(
                 "interaction",
-                f"Mean {first.outcome_name} by {label} and {self.manifest.label(line)}{self.last}. "
+                f"Mean {self.outcome} by {label} and {self.manifest.label(line)}{self.last}. "
                 f"Error bars are 95% t intervals over seeds.{_dashed(references, by_level)}",
                 partial(figure_of, each[:MAX_PANELS], styles, legend_title=title),
             )
@@ -170,14 +171,14 @@ class Catalogue:
         ratios = worst_case.ratios(self.all_cells[:MOST_SHOWN])
         if ratios.empty:
             return
-        control, outcome = self.manifest.statistics.control, self.cells[0].outcome_name
+        control = self.manifest.statistics.control
         styles = {name: style for name, style in self.styles.items() if name != control}
         draw = partial(panels.against_control, ratios=ratios, styles=styles)
         panel = Panel("", draw, f"mean, as a share of that in “{control}”", "")
         height = 0.6 + ratios["cell"].nunique() * (0.1 + 0.07 * len(styles))
         yield Recipe(
             "against-control",
-            f"Mean {outcome} against the control's, which is the dashed line. "
+            f"Mean {self.outcome} against the control's, which is the dashed line. "
             "Error bars are 95% intervals over seeds, by the delta method."
             + _first(self.all_cells),
             partial(figure_of, [panel], styles, height=height),
@@ -186,7 +187,6 @@ class Catalogue:
     def scores(self) -> Iterator[Recipe]:
         cells, high = self.cells, 0.5 + 0.3 * len(self.styles)
         dashed = _dashed(max((cell.references for cell in cells), key=len))
-        one_scale = len({cell.score_name for cell in cells}) == 1
         over_phases = any(cell.phase_starts for cell in cells)
         yield Recipe(
             "learning-curves",
@@ -194,15 +194,11 @@ class Catalogue:
             partial(self.curves, "score"),
         )
         finals = [self.panel(cell, panels.final, cell.outcome_name, "") for cell in cells]
-        what = (
-            "The final test"
-            if cells[0].outcome == "score"
-            else f"Each run's {cells[0].outcome_name}"
-        )
+        what = "The final test" if cells[0].outcome == "score" else f"Each run's {self.outcome}"
         yield Recipe(
             "final-scores",
             f"{what}{self.last}. {POINTS}{'' if cells[0].title else dashed}",
-            partial(figure_of, finals, {}, height=high, one_scale=one_scale),
+            partial(figure_of, finals, {}, height=high, one_scale=True),
         )
         by_share = [
             self.panel(cell, panels.by_share, "teacher's share of games", cell.outcome_name)
@@ -212,7 +208,7 @@ class Catalogue:
         if by_share:
             yield Recipe(
                 "score-by-share",
-                f"Mean {cells[0].outcome_name} against the share of games that a teacher played, "
+                f"Mean {self.outcome} against the share of games that a teacher played, "
                 f"with 95% t intervals over seeds.{dashed}",
                 partial(figure_of, by_share, {}, height=2.4 if len(cells) == 1 else 0),
             )
@@ -225,7 +221,7 @@ class Catalogue:
             joined = " A grey line joins the fixed shares." if by_share else ""
             yield Recipe(
                 "score-by-help",
-                f"Mean {cells[0].outcome_name} against the turns that teachers played, "
+                f"Mean {self.outcome} against the turns that teachers played, "
                 f"with 95% t intervals over seeds.{joined}{dashed}",
                 partial(figure_of, by_help, self.styles),
             )

@@ -34,6 +34,7 @@ class Panel(NamedTuple):
     draw: Callable[[Axes], None]
     x: str
     y: str
+    scale: str = ""  # The kind of score that its world keeps.
 
 
 class Figure(matplotlib.figure.Figure):
@@ -84,9 +85,9 @@ def figure_of(
     figure = Figure((7.2, tall), layout="constrained")
     # Panels share an axis and its label only if they all measure the same thing on it.
     same_x, same_y = (len({getattr(panel, axis) for panel in panels}) == 1 for axis in "xy")
-    grid = figure.subplots(
-        rows, columns, sharex=one_scale and same_x, sharey=same_y, squeeze=False
-    ).ravel()
+    same_scale = len({panel.scale for panel in panels}) == 1
+    share_x, share_y = one_scale and same_x and same_scale, same_y and same_scale
+    grid = figure.subplots(rows, columns, sharex=share_x, sharey=share_y, squeeze=False).ravel()
     for k, (axes, panel) in enumerate(zip(grid, panels, strict=False)):
         panel.draw(axes)
         axes.set_title(short(panel.title, 96 // columns))

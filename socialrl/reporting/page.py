@@ -18,7 +18,7 @@ from socialrl.reporting import (
     tables,
     worst_case,
 )
-from socialrl.reporting.cells import Cell, cells_of
+from socialrl.reporting.cells import Cell, cells_of, outcome_in
 from socialrl.stats.wording import readable
 from socialrl.storage import load_notes, write
 from socialrl.study.folder import failure, whole_state
@@ -54,7 +54,8 @@ def _render(template: str, results: Results, cells: list[Cell], **more: Any) -> 
         notes=list(dict.fromkeys(note for arm in manifest.arms for note in arm.notes)),
         claims=results.claims,
         anova=results.anova,
-        effects=factorial.headline(results.anova, manifest, cells[0].outcome_name) if cells else [],
+        outcome=outcome_in(cells),
+        effects=factorial.headline(results.anova, manifest, outcome_in(cells)),
         ratios=worst_case.ratios(cells) if cells else pd.DataFrame(),
         worst_case=worst_case,
         prose=prose,

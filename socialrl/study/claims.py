@@ -9,8 +9,8 @@ from socialrl.labels import inert, swept_label
 from socialrl.settings import Table, flatten
 from socialrl.stats.samples import as_list
 from socialrl.stats.verdicts import INCONCLUSIVE, WORST_FIRST, Finding, Measure
-from socialrl.study.design import Design, is_time
-from socialrl.study.manifest import ClaimRecord, Manifest
+from socialrl.study.design import Design, is_time, scales
+from socialrl.study.manifest import ArmRecord, ClaimRecord, Manifest
 from socialrl.study.outline import Claim, Statistics
 from socialrl.training.measures import RUN_MEASURES
 
@@ -46,6 +46,24 @@ def _require(found: str, known: Iterable[str], key: str, what: str) -> None:
         raise BadInput(f"{key}: there is no {what} {found!r}. {suggest(found, known)}")
 
 
+def _compared(claim: Claim, manifest: Manifest) -> Iterable[list[ArmRecord]]:
+    """The sets of arms that meet in one of a claim's tests."""
+    where = _levels(claim.where)
+    places = [where, where | _levels(claim.than or {})]
+    named = [*as_list(claim.higher), *as_list(claim.lower), *as_list(claim.equivalent)]
+    sets: dict[tuple[str, ...], list[ArmRecord]] = {}
+    for arm in manifest.arms:
+        own = arm.cell | {"condition": arm.condition, "generation": str(arm.generation)}
+        if not any(place.items() <= own.items() for place in places):
+            continue
+        if claim.effect:
+            sets.setdefault((), []).append(arm)
+        elif own[claim.by] in named:
+            others = (own[factor] for factor in own if factor not in (claim.by, *where))
+            sets.setdefault(tuple(others), []).append(arm)
+    return sets.values()
+
+
 def _check(claim: Claim, key: str, manifest: Manifest, levels: dict[str, list[str]]) -> None:
     how = manifest.statistics
     measure = claim.measure or how.outcome
@@ -77,6 +95,12 @@ def _check(claim: Claim, key: str, manifest: Manifest, levels: dict[str, list[st
         _require(name, levels[claim.by], key, f"level of {claim.by} called")
         if named.count(name) > 1:
             raise BadInput(f"{key}: it names {name!r} twice.")
+    for arms in _compared(claim, manifest):
+        if len(kinds := scales(measure, arms, claim.transfer)) > 1:
+            raise BadInput(
+                f"{key}: it would test {kinds[0]} against {kinds[1]}. "
+                "Make a claim about each world by itself."
+            )
 
 
 def check(manifest: Manifest) -> None:

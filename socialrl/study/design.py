@@ -1,6 +1,6 @@
 """A study's runs as a factorial design, with one number for each run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,7 +8,8 @@ import pandas as pd
 
 from socialrl import stats
 from socialrl.settings import Table
-from socialrl.study.manifest import Manifest
+from socialrl.study.manifest import ArmRecord, Manifest
+from socialrl.training.measures import IN_WORLDS_UNITS
 
 MOST_FACTORS, MOST_CELLS = 4, 400
 TEST, FINAL = "transfer", "final test"  # The repeated factor of tests, and its first level.
@@ -22,6 +23,14 @@ def is_time(measure: str, manifest: Manifest) -> bool:
     """Whether this counts the games until something happened, and is empty if it never did."""
     firsts = [f"first_{name}" for arm in manifest.arms for name in arm.measures]
     return measure in ("games_to_criterion", *firsts)
+
+
+def scales(measure: str, arms: Iterable[ArmRecord], transfer: str | None = None) -> list[str]:
+    """The kinds of score that a measure is in. Values can be compared only if there is one."""
+    if measure.partition(":")[0] not in IN_WORLDS_UNITS:
+        return []
+    tests = [arm if transfer is None else arm.transfers.get(transfer) for arm in arms]
+    return list(dict.fromkeys(test.score_name for test in tests if test))
 
 
 @dataclass
@@ -40,6 +49,11 @@ class Design:
     def factors(self) -> list[str]:
         """Those between runs that have two levels or more."""
         return [name for name, own in self.levels.items() if len(own) > 1 and name != "generation"]
+
+    @property
+    def mixes_scales(self) -> bool:
+        """Whether the outcome is, say, steps balanced in some runs and turns survived in others."""
+        return len(scales(self.manifest.statistics.outcome, self.manifest.arms)) > 1
 
     @cached_property
     def _planned(self) -> pd.DataFrame:
@@ -106,10 +120,7 @@ class Design:
     def anova(self) -> pd.DataFrame:
         """Main effects and interactions, then simple effects `at` each level of a factor."""
         how, tables = self.manifest.statistics, []
-        has_one_unit = (
-            how.outcome != "score" or len({arm.score_name for arm in self.manifest.arms}) == 1
-        )
-        for name, rows, repeated in self._analyses(how.outcome) if has_one_unit else ():
+        for name, rows, repeated in () if self.mixes_scales else self._analyses(how.outcome):
             factors = [
                 factor
                 for factor in [*self.factors, repeated]

@@ -129,7 +129,7 @@ def _endings(games: Arrays, outcomes: list[str]) -> Table:
 
 
 def _add_jumpstart(runs: list[RunRow]) -> None:
-    """Early reward, less the mean of the cell's first condition that has no teacher."""
+    """Early reward, less the mean of these runs' first condition that has no teacher."""
     taught = {run.entry.arm.condition for run in runs if run.entry.arm.sources}
     alone = [run.entry.arm.condition for run in runs if run.entry.arm.condition not in taught]
     finished = [run.values for run in runs if run.is_finished]
@@ -170,7 +170,8 @@ class Tables:
 
     def add_cell(self, entries: list[Entry]) -> None:
         runs = [self.read(entry) for entry in entries]
-        _add_jumpstart(runs)
+        for score_name in {entry.arm.score_name for entry in entries}:
+            _add_jumpstart([run for run in runs if run.entry.arm.score_name == score_name])
         self.rows["runs"] += [run.values for run in runs]
         self.rows["transfer"] += [row for run in runs for row in run.transfers]
         for generation, family in families(runs):

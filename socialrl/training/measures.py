@@ -21,6 +21,11 @@ RUN_MEASURES = (
     *("turns", "teacher_turns", "teacher_games"),
     *("agreement", "overestimation", "largest_q", "possible_return"),
 )
+IN_WORLDS_UNITS = (  # Of its score or its rewards, which another world's cannot be set against.
+    *("score", "helped_score", "untrained_score", "random_score", "curve_area", "jumpstart"),
+    *("early_reward", "total_reward", "final_reward", "teacher_score", "demonstration_score"),
+    *("overestimation", "largest_q", "possible_return"),
+)
 COLUMNS = (
     *("condition", "variant", "generation", "seed", "phase", "transfer", "run", "status"),
     *("failure", "game", "games", "outcome", "setup", "reliance", "training_score"),
