@@ -90,8 +90,7 @@ class Cell:
 
     @property
     def transfer_measure(self) -> str:
-        """The study's outcome, if a transfer test has one."""
-        return self.outcome if self.outcome in self.transfer else "score"
+        return self.manifest.transfer_measure
 
     @property
     def transfer_scores(self) -> dict[str, str]:
@@ -186,6 +185,7 @@ def _cell(
         games = lives["condition"].map({name: arm.games for name, arm in last.items()})
         lives = lives.assign(**{outcome: lives[outcome].fillna(games)})
     runs = lives = lives.reindex(columns=list(dict.fromkeys([*lives, outcome])))
+    transfer = transfer.reindex(columns=list(dict.fromkeys([*transfer, manifest.transfer_measure])))
     if "generation" in lives:
         generations = {name: arm.generation for name, arm in last.items()}
         runs, transfer = (

@@ -71,9 +71,7 @@ def _check(claim: Claim, key: str, manifest: Manifest, levels: dict[str, list[st
     if claim.transfer is not None:
         transfers = [name for arm in manifest.arms for name in arm.transfers]
         _require(claim.transfer, transfers, f"{key}.transfer", "transfer test")
-        outcomes = [name for arm in manifest.arms for name in arm.outcomes]
-        in_transfer = ["score", *outcomes, *manifest.game_measures]
-        _require(measure, in_transfer, f"{key}.measure", "measure of a transfer test")
+        _require(measure, manifest.test_measures, f"{key}.measure", "measure of a transfer test")
     for factor in (claim.by, *_levels(claim.where), *as_list(claim.effect)):
         _require(factor, levels, key, "factor")
     for factor, level in _levels(claim.where).items():

@@ -78,12 +78,11 @@ def outcome_tests(runs: list[RunRow], manifest: Manifest) -> list[Table]:
 
 def measure_tests(runs: list[RunRow], manifest: Manifest) -> list[Table]:
     others = ["curve_area", *DIAGNOSTICS, *manifest.game_measures]
-    if (outcome := manifest.statistics.outcome) != "score":
+    if manifest.statistics.outcome != "score":
         others.insert(0, "score")
     names = [*MEASURES, *(name for name in others if any(name in run.values for run in runs))]
     samples = {name: _by_seed(runs, [run.values.get(name) for run in runs]) for name in names}
-    has_outcome = any(outcome in row for run in runs for row in run.transfers)
-    in_transfer = outcome if has_outcome else "score"
+    in_transfer = manifest.transfer_measure
     for name in dict.fromkeys(name for run in runs for name in run.entry.arm.transfers):
         takers = [run for run in runs if name in run.entry.arm.transfers]
         scores = [

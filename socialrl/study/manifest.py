@@ -148,6 +148,18 @@ class Manifest(BaseModel):
             dict.fromkeys([*names, *(name for arm in self.arms for name in arm.users_measures)])
         )
 
+    @property
+    def test_measures(self) -> list[str]:
+        """All that test games give, so that a transfer test has them too."""
+        outcomes = [name for arm in self.arms for name in arm.outcomes]
+        return list(dict.fromkeys(["score", *outcomes, *self.game_measures]))
+
+    @cached_property
+    def transfer_measure(self) -> str:
+        """What transfer tests are compared in: the study's outcome, if they have it."""
+        outcome = self.statistics.outcome
+        return outcome if outcome in self.test_measures else "score"
+
     def label(self, column: str) -> str:
         """A factor or a measure in words: the study's own, or else those of its name."""
         if column in self.labels:

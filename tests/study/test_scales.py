@@ -74,3 +74,9 @@ def test_jumpstart_is_from_an_untaught_condition_in_the_same_world(tmp_path, no_
     runs = run(BASE | {"conditions": conditions}, tmp_path).runs.set_index("condition")
     expected = runs["early_reward"]["taught"] - runs["early_reward"]["cartpole"].mean()
     assert runs["jumpstart"]["taught"].tolist() == pytest.approx(expected.tolist())
+
+
+def test_a_world_without_the_outcome_reports_nothing_else_under_its_name(tmp_path):
+    brief = {"transfer": {"brief": {"world": {"turns": 20}}}, "statistics": {"outcome": "starved"}}
+    tests = run(CROSSED | brief, tmp_path).measures.query("measure == 'transfer:brief'")
+    assert tests.set_index("variant")["n_a"].to_dict() == {"bushes": 3, "cartpole": 0}
