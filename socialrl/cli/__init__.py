@@ -62,7 +62,7 @@ def run(
     """Run or resume a study, and write its report."""
     results = api.run(study, out, _changes(sets), workers, on)
     from socialrl.reporting import factorial, prose, tables
-    from socialrl.reporting.cells import cells_of
+    from socialrl.reporting.cells import cells_of, outcome_in
     from socialrl.reporting.page import MAX_CELLS
 
     cells = cells_of(results)
@@ -73,7 +73,7 @@ def run(
         if cell.transfer_scores:
             print()
             _show(tables.transfer_table(cell))
-    if effects := factorial.headline(results.anova, results.manifest, cells[0].outcome_name):
+    if effects := factorial.headline(results.anova, results.manifest, outcome_in(cells)):
         print("", *effects, sep="\n")
     if len(results.claims):
         print()

@@ -35,7 +35,7 @@ def _render(template: str, results: Results, cells: list[Cell], **more: Any) -> 
     )
     environment.filters |= {"apa": apa.sentence, "apa_heading": apa.heading}
     environment.filters["base64"] = lambda content: b64encode(content).decode()
-    folder, manifest = results.folder, results.manifest
+    folder, manifest, outcome = results.folder, results.manifest, outcome_in(cells)
     states = [(entry, whole_state(folder, entry)) for entry in manifest.entries]
     failed = [
         entry.labels | {"failure": failure(folder / entry.path)}
@@ -54,8 +54,8 @@ def _render(template: str, results: Results, cells: list[Cell], **more: Any) -> 
         notes=list(dict.fromkeys(note for arm in manifest.arms for note in arm.notes)),
         claims=results.claims,
         anova=results.anova,
-        outcome=outcome_in(cells),
-        effects=factorial.headline(results.anova, manifest, outcome_in(cells)),
+        outcome=outcome,
+        effects=factorial.headline(results.anova, manifest, outcome),
         ratios=worst_case.ratios(cells) if cells else pd.DataFrame(),
         worst_case=worst_case,
         prose=prose,
