@@ -59,6 +59,10 @@ def store(array: np.ndarray, row: int, column: int, vector: Vector) -> None:
     array[row, column : column + len(vector)] = vector
 
 
+def prefetch(array: np.ndarray, row: int, column: int) -> None:
+    """Start a vector on its way from memory to the cache. The place may lie outside the array."""
+
+
 def copy_transposed(out: np.ndarray, row: int, column: int, source: np.ndarray) -> None:
     """Fill a square of `out`, a LINE on each side, from the mirrored square of `source`."""
     rows, columns = slice(row, row + LINE), slice(column, column + LINE)
@@ -121,6 +125,18 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     builder.store(args[3], _address(context, builder, signature, args, args[3].type), align=4)
+    return context.get_dummy_value()
+
+
+def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    first = _address(context, builder, signature, args, _VectorType(LINE).llvm)
+    to_read, into_second_level, as_data = (ir.IntType(32)(code) for code in (0, 2, 1))
+    for line in range(LANES // LINE):
+        hints = [builder.gep(first, [ir.IntType(32)(line)]), to_read, into_second_level, as_data]
+        kind = ir.FunctionType(ir.VoidType(), [hint.type for hint in hints])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), hints
+        )
     return context.get_dummy_value()
 
 
@@ -217,12 +233,14 @@ _PLACE = (types.Array, types.Integer, types.Integer)
 type_callable(load)(lambda _: lambda array, row, column: _VectorType(LANES))
 type_callable(load_wide)(lambda _: lambda array, row, column: _VectorType(WIDE))
 type_callable(store)(lambda _: lambda array, row, column, vector: types.none)
+type_callable(prefetch)(lambda _: lambda array, row, column: types.none)
 type_callable(copy_transposed)(lambda _: lambda out, row, column, source: types.none)
 type_callable(zeros)(lambda _: lambda: _VectorType(LANES))
 type_callable(total)(lambda _: lambda vector: types.float32)
 lower_builtin(load, *_PLACE)(_load)
 lower_builtin(load_wide, *_PLACE)(_load)
 lower_builtin(store, *_PLACE, _VectorType)(_store)
+lower_builtin(prefetch, *_PLACE)(_prefetch)
 lower_builtin(copy_transposed, *_PLACE, types.Array)(_copy_transposed)
 lower_builtin(zeros)(lambda context, builder, signature, args: signature.return_type.llvm(None))
 lower_builtin(total, _VectorType)(_total)

@@ -16,12 +16,15 @@ from socialrl.compiled.vectors import (
     flush,
     load,
     load_wide,
+    prefetch,
     sqrt,
     store,
     zeros,
 )
 
 Four = tuple[Vector, Vector, Vector, Vector]  # A piece of each of four rows.
+NARROW = 256  # A matrix with no side longer than this is likely to be in the cache already.
+ROW = 1 << 16  # Progress down a matrix is counted in so many parts of a row.
 
 
 @inline
@@ -68,15 +71,33 @@ def _add_terms(sums: Four, a: np.ndarray, row: int, k: int, piece: Vector) -> Fo
     )
 
 
+@inline
+def _prefetch_sums(out: np.ndarray, row: int, rows: int, column: int) -> None:
+    for below in range(rows):
+        prefetch(out, row + below, column + 4 * LANES)
+
+
 @large_kernel
 def add_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    """out += a @ b. Each piece of `b` is loaded once for as many rows as the registers can sum."""
+    """out += a @ b. Each piece of `b` is loaded once for as many rows as the registers can sum.
+
+    A wide layer's weights outgrow the cache, and the processor cannot foresee a walk down their
+    columns. So the next column of pieces is fetched while this one is used, at an even pace,
+    because requests that come in a rush are dropped.
+    """
     eights, fours = len(out) // 8 if HAS_AVX512 else 0, len(out) // 4
+    is_wide, pace = max(b.shape) > NARROW, ROW // max(1, fours - eights)
     for column in range(0, out.shape[1], LANES):
+        progress = 0
         for group in range(eights):
             row = 8 * group
+            if is_wide:
+                _prefetch_sums(out, row, 8, column)
             upper, lower = _load_four(out, row, column), _load_four(out, row + 4, column)
             for k in range(len(b)):
+                if is_wide:
+                    prefetch(b, progress // ROW, column + LANES)
+                    progress += pace
                 piece = load(b, k, column)
                 upper = _add_terms(upper, a, row, k, piece)
                 lower = _add_terms(lower, a, row + 4, k, piece)
@@ -84,8 +105,13 @@ def add_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
             _store_four(out, row + 4, column, lower)
         for group in range(2 * eights, fours):
             row = 4 * group
+            if is_wide:
+                _prefetch_sums(out, row, 4, column)
             sums = _load_four(out, row, column)
             for k in range(len(b)):
+                if is_wide:
+                    prefetch(b, progress // ROW, column + LANES)
+                    progress += pace
                 sums = _add_terms(sums, a, row, k, load(b, k, column))
             _store_four(out, row, column, sums)
 

@@ -17,7 +17,7 @@ from socialrl.compiled import Dice, Record, entry_point, part
 from socialrl.compiled.callbacks import Callback
 from socialrl.compiled.dice import key_for, nth
 from socialrl.compiled.vectors import LANES, WIDE, load, store
-from socialrl.learners.algebra import add_outer_products, add_product, add_row_product, tanh
+from socialrl.learners.algebra import NARROW, add_outer_products, add_product, add_row_product, tanh
 
 STEP = """
 from socialrl.worlds.cartpole import CartPole, CartPoleSettings
@@ -51,7 +51,7 @@ def test_tanh_is_within_its_stated_error():
     close(x, expected, 2e-6)
 
 
-@given(st.integers(1, 4), st.integers(1, 70), st.integers(1, 3))
+@given(st.integers(1, 4), st.integers(1, 70), st.sampled_from([1, 2, 3, NARROW // 32 + 1]))
 def test_products_match_numpy(groups, inner, blocks):
     random = np.random.default_rng(inner)
     shapes = (4 * groups, 32 * blocks), (4 * groups, inner), (inner, 32 * blocks)
