@@ -82,8 +82,8 @@ def add_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     """out += a @ b. Each piece of `b` is loaded once for as many rows as the registers can sum.
 
     A wide layer's weights outgrow the cache, and the processor cannot foresee a walk down their
-    columns. So the next column of pieces is fetched while this one is used, at an even pace,
-    because requests that come in a rush are dropped.
+    columns. So the next column of pieces is fetched while this one is used, at an even pace:
+    asking for it all in one rush gains little.
     """
     eights, fours = len(out) // 8 if HAS_AVX512 else 0, len(out) // 4
     is_wide, pace = max(b.shape) > NARROW, ROW // max(1, fours - eights)
